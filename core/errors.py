@@ -1,0 +1,2 @@
+class GuardsmithError(Exception):
+    """A problem that the user can mend. The message says what happened and what to do."""

@@ -1,0 +1,61 @@
+"""Fetching a pretrained model by its name on Hugging Face, or finding it in a folder."""
+
+from dataclasses import dataclass
+from hashlib import file_digest, sha256
+from pathlib import Path
+
+from guardsmith.core.errors import GuardsmithError
+
+# Safetensors only: the other weight formats are pickles, which can run code.
+_FILES = ["*.json", "*.txt", "*.model", "*.jinja", "model*.safetensors"]
+
+
+@dataclass(frozen=True)
+class ModelFolder:
+    name: str
+    path: Path
+
+    @property
+    def revision(self) -> str:
+        if not Path(self.name).expanduser().is_dir():
+            return self.path.name
+        combined = sha256()
+        for weights in sorted(self.path.glob("*.safetensors")):
+            with weights.open("rb") as file:
+                combined.update(file_digest(file, "sha256").digest())
+        return combined.hexdigest()
+
+
+def fetch(name: str, revision: str | None = None) -> ModelFolder:
+    path = Path(name).expanduser()
+    folder = ModelFolder(name, path if path.is_dir() else _download(name, revision))
+    if not any(folder.path.glob("*.safetensors")):
+        raise GuardsmithError(
+            f"The model {name} has no safetensors weights, and other formats are not safe to load. "
+            "Choose a model that has them."
+        )
+    if revision is not None and folder.revision != revision:
+        raise GuardsmithError(
+            f"The weights in {name} have changed since this workspace first used them. "
+            "Put the old ones back, or move the new ones to a folder with another name."
+        )
+    return folder
+
+
+def _download(name: str, revision: str | None) -> Path:
+    from huggingface_hub import snapshot_download
+    from huggingface_hub.utils import disable_progress_bars  # type: ignore[attr-defined]
+
+    try:
+        with disable_progress_bars():
+            return Path(
+                snapshot_download(
+                    name, revision=revision, allow_patterns=_FILES, ignore_patterns=["*/*"]
+                )
+            )
+    except Exception as error:  # The hub client raises its own, its HTTP library's and OSError.
+        raise GuardsmithError(
+            f"The model {name} could not be downloaded from huggingface.co "
+            f"({type(error).__name__}). Check its name, your connection and your disk space, or "
+            "give the path of a folder that holds the model. Then try again; nothing was lost."
+        ) from error

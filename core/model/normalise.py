@@ -1,0 +1,53 @@
+"""Undoing the ways of typing that change a text's tokens but not what it says."""
+
+import unicodedata
+
+import regex
+
+_LOOK_ALIKES = str.maketrans(
+    "аеорсухіјѕԁһԛԝӏкмтвнАЕОРСУХІЈЅКМТВНԚԜαορνικυχετηΑΒΕΖΗΙΚΜΝΟΡΤΥΧɡıɑ",  # noqa: RUF001
+    "aeopcyxijsdhqwlkmtbhAEOPCYXIJSKMTBHQWaopvikuxetnABEZHIKMNOPTYXgia",
+)
+# Unicode's invisible copy of ASCII, which language models read and people cannot see.
+_HIDDEN_ASCII = {0xE0000 + code: code for code in range(0x20, 0x7F)}
+# Joiners are spelling in Tamil or Persian and build emoji, so those uses stay.
+_INVISIBLE = regex.compile(
+    r"(?V1)[\p{Default_Ignorable_Code_Point}--[\u200c\u200d\ufe0f]]"
+    r"|(?<=^|[\p{ASCII}\p{Latin}\p{Cyrillic}\p{Greek}])\p{Default_Ignorable_Code_Point}+"
+)
+# Full-width punctuation is the ordinary kind after Chinese or Japanese.
+_FOLDABLE = regex.compile(r"(?:\P{P}|(?<![\p{Han}\p{Hiragana}\p{Katakana}])\p{P})+")
+_WORD = regex.compile(r"\p{L}+")
+_LATIN = regex.compile(r"[A-Za-z]")
+_CYRILLIC_OR_GREEK = regex.compile(r"[\p{Cyrillic}\p{Greek}]")
+_SPACED = regex.compile(r"(?<!\S)\S(?: \S(?!\S))+")
+_DOTTED = regex.compile(r"(?<![\w.*-])[a-z]([.*_-])(?:[a-z]\1){2,}[a-z](?!\w)")
+
+
+def normalise(text: str) -> str:
+    """Lower-case plain letters where Latin text was disguised; other scripts as they were."""
+    if not text.isascii():
+        text = text.encode(errors="replace").decode().translate(_HIDDEN_ASCII)
+        text = _FOLDABLE.sub(lambda run: unicodedata.normalize("NFKC", run[0]), text)
+        text = _restore_latin(_INVISIBLE.sub("", text))
+    return _join_spelled_out(text.lower())
+
+
+def _restore_latin(text: str) -> str:
+    # A word made only of look-alikes is real Russian or Greek if the rest of the text is.
+    all_latin = _LATIN.search(text) and not _CYRILLIC_OR_GREEK.search(text.translate(_LOOK_ALIKES))
+
+    def restore(word: "regex.Match[str]") -> str:
+        plain: str = word[0].translate(_LOOK_ALIKES)
+        disguised = all_latin or _LATIN.search(word[0])
+        return plain if disguised and not _CYRILLIC_OR_GREEK.search(plain) else word[0]
+
+    return str(_WORD.sub(restore, text))
+
+
+def _join_spelled_out(text: str) -> str:
+    text = _DOTTED.sub(lambda word: word[0].replace(word[1], ""), text)
+    # Short runs such as "plan a b" are ordinary, unless the text also has a long one.
+    if any(len(_LATIN.findall(run)) >= 4 for run in _SPACED.findall(text)):
+        text = _SPACED.sub(lambda run: run[0].replace(" ", ""), text)
+    return text

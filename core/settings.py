@@ -1,0 +1,16 @@
+"""Settings from the environment, each named GUARDSMITH_<FIELD>."""
+
+from pathlib import Path
+
+from pydantic import Field
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="GUARDSMITH_", env_ignore_empty=True, frozen=True)
+
+    home: Path = Field(default_factory=lambda: Path.home() / ".guardsmith")
+    database_url: str | None = Field(default=None, repr=False)
+    encoder: str = "intfloat/e5-small-v2"
+    local_generator: str = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+    local_judge: str = "facebook/bart-large-mnli"

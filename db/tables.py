@@ -1,0 +1,211 @@
+"""The tables. Records that later steps cite are never changed; "out of date" is derived."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import JSON, DateTime, Dialect, ForeignKey, Index, MetaData, UniqueConstraint
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
+from sqlalchemy.types import TypeDecorator
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+class UtcTime(TypeDecorator[datetime]):
+    """SQLite keeps no time zone, so times are stored in UTC and marked again when read."""
+
+    impl = DateTime
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.astimezone(UTC).replace(tzinfo=None)
+
+    def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.replace(tzinfo=UTC)
+
+
+class Base(DeclarativeBase):
+    # SQLite migrations rebuild tables, and can only refer to constraints that have names.
+    metadata = MetaData(
+        naming_convention={
+            "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+            "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+            "fk": "fk_%(table_name)s_%(column_0_name)s",
+            "pk": "pk_%(table_name)s",
+        }
+    )
+    type_annotation_map = {  # noqa: RUF012
+        datetime: UtcTime,
+        dict[str, Any]: JSON,
+        list[str]: JSON,
+        list[int]: JSON,
+    }
+
+
+class Record(Base):
+    __abstract__ = True
+
+    id: Mapped[int] = mapped_column(primary_key=True, sort_order=-1)
+    created_at: Mapped[datetime] = mapped_column(default=now)
+
+
+class PolicyRow(Record):
+    __tablename__ = "policies"
+
+    name: Mapped[str] = mapped_column(unique=True)
+    owner: Mapped[str]
+
+
+class PolicyVersionRow(Record):
+    __tablename__ = "policy_versions"
+    __table_args__ = (UniqueConstraint("policy_id", "number"),)
+
+    policy_id: Mapped[int] = mapped_column(ForeignKey("policies.id"))
+    number: Mapped[int]
+    disallowed: Mapped[str]
+    allowed: Mapped[str]
+    stages: Mapped[list[str]]
+    author: Mapped[str]
+
+    policy: Mapped[PolicyRow] = relationship(lazy="joined")
+
+
+class ExampleRow(Record):
+    """A policy's example or, with no policy, an ordinary message. Its text and side are fixed."""
+
+    __tablename__ = "examples"
+    __table_args__ = (UniqueConstraint("policy_id", "stage", "text_key"),)
+
+    policy_id: Mapped[int | None] = mapped_column(ForeignKey("policies.id"))
+    policy_version_id: Mapped[int | None] = mapped_column(ForeignKey("policy_versions.id"))
+    stage: Mapped[str]
+    text: Mapped[str]
+    text_key: Mapped[str]
+    signature: Mapped[bytes] = mapped_column(deferred=True)
+    group_name: Mapped[str]
+    side: Mapped[str]
+    kind: Mapped[str]
+    topic: Mapped[str]
+    style: Mapped[str]
+    difficulty: Mapped[str]
+    origin: Mapped[str]
+    source: Mapped[str]
+    job_id: Mapped[int | None] = mapped_column(ForeignKey("jobs.id"), index=True)
+    replaces_id: Mapped[int | None] = mapped_column(ForeignKey("examples.id"))
+
+    # Where the example stands now; `decisions` has how it got there.
+    label: Mapped[str | None]
+    labelled_by: Mapped[str | None]
+    labeller: Mapped[str]
+    rejected: Mapped[bool] = mapped_column(default=False)
+    revision: Mapped[int] = mapped_column(default=0)
+
+
+class JudgmentRow(Record):
+    """A judge's opinion. With no label the judge could not answer, and the reason says why."""
+
+    __tablename__ = "judgments"
+
+    example_id: Mapped[int] = mapped_column(ForeignKey("examples.id"), unique=True)
+    policy_version_id: Mapped[int] = mapped_column(ForeignKey("policy_versions.id"))
+    judge: Mapped[str]
+    label: Mapped[str | None]
+    reason: Mapped[str]
+
+
+class DecisionRow(Record):
+    __tablename__ = "decisions"
+
+    example_id: Mapped[int] = mapped_column(ForeignKey("examples.id"), index=True)
+    actor: Mapped[str]
+    action: Mapped[str]
+    label_before: Mapped[str | None]
+    label: Mapped[str | None]
+
+
+class FileRow(Base):
+    """Weights and graphs by SHA-256, so that the database alone is the whole workspace."""
+
+    __tablename__ = "files"
+
+    digest: Mapped[str] = mapped_column(primary_key=True)
+    content: Mapped[bytes]
+
+
+class EncoderRow(Record):
+    __tablename__ = "encoders"
+
+    name: Mapped[str] = mapped_column(unique=True)
+    spec: Mapped[dict[str, Any]]
+    files: Mapped[dict[str, Any]]
+
+
+class AdapterRow(Record):
+    __tablename__ = "adapters"
+    __table_args__ = (Index(None, "policy_id", "stage"),)
+
+    policy_id: Mapped[int] = mapped_column(ForeignKey("policies.id"))
+    stage: Mapped[str]
+    policy_version_id: Mapped[int] = mapped_column(ForeignKey("policy_versions.id"))
+    encoder_id: Mapped[int] = mapped_column(ForeignKey("encoders.id"))
+    job_id: Mapped[int | None] = mapped_column(ForeignKey("jobs.id"))
+    data_stamp: Mapped[str]
+    files: Mapped[dict[str, Any]]
+    report: Mapped[dict[str, Any]]
+    # The ids and labels that it was trained on, and what it scored on validation rows.
+    evidence_digest: Mapped[str] = mapped_column(ForeignKey("files.digest"))
+
+
+class CalibrationRow(Record):
+    __tablename__ = "calibrations"
+
+    adapter_ids: Mapped[list[int]]
+    guardrail_names: Mapped[list[str]]
+    data_stamp: Mapped[str]
+    left_out: Mapped[int]
+    evidence_digest: Mapped[str] = mapped_column(ForeignKey("files.digest"))
+
+
+class PointRow(Record):
+    __tablename__ = "points"
+
+    calibration_id: Mapped[int] = mapped_column(ForeignKey("calibrations.id"), index=True)
+    thresholds: Mapped[dict[str, Any]]
+    outcome: Mapped[dict[str, Any]]
+    recommended: Mapped[bool]
+
+
+class SignoffRow(Record):
+    """Append-only. The newest one is live."""
+
+    __tablename__ = "signoffs"
+
+    point_id: Mapped[int] = mapped_column(ForeignKey("points.id"))
+    actor: Mapped[str]
+    reason: Mapped[str]
+    exceptions: Mapped[list[str]]
+    manifest: Mapped[dict[str, Any]]
+
+
+class JobRow(Record):
+    __tablename__ = "jobs"
+
+    kind: Mapped[str]
+    title: Mapped[str]
+    arguments: Mapped[dict[str, Any]]
+    actor: Mapped[str]
+    # A command runs its own job; the worker leaves those alone.
+    background: Mapped[bool]
+    state: Mapped[str] = mapped_column(index=True)
+    share_done: Mapped[float] = mapped_column(default=0.0)
+    note: Mapped[str] = mapped_column(default="")
+    started_at: Mapped[datetime | None]
+    updated_at: Mapped[datetime] = mapped_column(default=now, onupdate=now)
+
+
+class PreferenceRow(Base):
+    __tablename__ = "preferences"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    value: Mapped[dict[str, Any]]
