@@ -11,6 +11,7 @@ class Settings(BaseSettings):
 
     home: Path = Field(default_factory=lambda: Path.home() / ".guardsmith")
     database_url: str | None = Field(default=None, repr=False)
-    encoder: str = "intfloat/e5-small-v2"
+    # Unset, a workspace keeps the encoder that it last trained on.
+    encoder: str | None = None
     local_generator: str = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
     local_judge: str = "facebook/bart-large-mnli"

@@ -1,6 +1,8 @@
 """The words that every step shares."""
 
+from collections.abc import Collection
 from enum import StrEnum
+from typing import Any, NamedTuple
 
 # Whoever runs a command, and the workbench's user until they give a name.
 ADMINISTRATOR = "administrator"
@@ -53,3 +55,28 @@ class Kind(StrEnum):
     EVERYDAY = "everyday"
     SMALL_TALK = "small_talk"
     ALARMING_WORDS = "alarming_words"
+
+
+class Role(StrEnum):
+    """What an LLM is used for."""
+
+    GENERATOR = "generator"
+    JUDGE = "judge"
+
+
+class Count(NamedTuple):
+    """A share, with what it was counted on."""
+
+    hits: int
+    total: int
+
+    @classmethod
+    def of(cls, flags: Collection[Any]) -> "Count":
+        return cls(sum(map(bool, flags)), len(flags))
+
+    @property
+    def share(self) -> float:
+        return self.hits / self.total if self.total else 0.0
+
+    def __str__(self) -> str:
+        return f"{self.hits:,} of {self.total:,}"

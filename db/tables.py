@@ -75,7 +75,7 @@ class ExampleRow(Record):
     """A policy's example or, with no policy, an ordinary message. Its text and side are fixed."""
 
     __tablename__ = "examples"
-    __table_args__ = (UniqueConstraint("policy_id", "stage", "text_key"),)
+    __table_args__ = (Index(None, "policy_id", "stage", "text_key"),)
 
     policy_id: Mapped[int | None] = mapped_column(ForeignKey("policies.id"))
     policy_version_id: Mapped[int | None] = mapped_column(ForeignKey("policy_versions.id"))
@@ -120,8 +120,9 @@ class DecisionRow(Record):
     example_id: Mapped[int] = mapped_column(ForeignKey("examples.id"), index=True)
     actor: Mapped[str]
     action: Mapped[str]
-    label_before: Mapped[str | None]
     label: Mapped[str | None]
+    # Where the example stood, so that the decision can be undone.
+    before: Mapped[dict[str, Any]]
 
 
 class FileRow(Base):
@@ -139,6 +140,16 @@ class EncoderRow(Record):
     name: Mapped[str] = mapped_column(unique=True)
     spec: Mapped[dict[str, Any]]
     files: Mapped[dict[str, Any]]
+
+
+class VectorRow(Base):
+    """A cache of pooled encoder states, empty for a text that the encoder cannot score."""
+
+    __tablename__ = "vectors"
+
+    encoder_id: Mapped[int] = mapped_column(ForeignKey("encoders.id"), primary_key=True)
+    example_id: Mapped[int] = mapped_column(ForeignKey("examples.id"), primary_key=True)
+    vector: Mapped[bytes]
 
 
 class AdapterRow(Record):
@@ -163,7 +174,8 @@ class CalibrationRow(Record):
     adapter_ids: Mapped[list[int]]
     guardrail_names: Mapped[list[str]]
     data_stamp: Mapped[str]
-    left_out: Mapped[int]
+    overlaps: Mapped[int]
+    unjudged: Mapped[int]
     evidence_digest: Mapped[str] = mapped_column(ForeignKey("files.digest"))
 
 
@@ -195,8 +207,6 @@ class JobRow(Record):
     title: Mapped[str]
     arguments: Mapped[dict[str, Any]]
     actor: Mapped[str]
-    # A command runs its own job; the worker leaves those alone.
-    background: Mapped[bool]
     state: Mapped[str] = mapped_column(index=True)
     share_done: Mapped[float] = mapped_column(default=0.0)
     note: Mapped[str] = mapped_column(default="")

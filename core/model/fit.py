@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from guardsmith.core.model import spec as names
 from guardsmith.core.model.heads import Flags, Linear, fit_linear
 from guardsmith.core.model.network import LORA_RANK, PolicyPass
+from guardsmith.core.model.pretrained import best_device
 from guardsmith.core.model.spec import EncoderSpec
 from guardsmith.core.progress import Progress
 
@@ -61,7 +62,7 @@ def fit_adapter(
     progress: Progress,
     seed: int = 0,
 ) -> Fitted:
-    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    device = best_device()
     policy = PolicyPass(model)
     paths = list(policy.adapted())
     torch.manual_seed(seed)

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from guardsmith.core.errors import GuardsmithError
 from guardsmith.core.model.blocks import BertBlock, Block, GemmaBlock
 from guardsmith.core.model.hub import ModelFolder
+from guardsmith.core.model.pretrained import loading
 from guardsmith.core.model.text_pass import BertTextPass, GemmaTextPass, TextPass
 
 ADAPTED_LAYERS = 3
@@ -37,23 +38,17 @@ FAMILIES = {
 
 
 def load_encoder(folder: ModelFolder) -> Any:
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    try:
+    with loading(folder.name):
         config = transformers.AutoConfig.from_pretrained(folder.path, trust_remote_code=False)
-    except (OSError, ValueError) as error:
-        raise GuardsmithError(
-            f"{folder.name} has no config.json that the transformers library can read. "
-            "Choose another encoder."
-        ) from error
     if config.model_type not in FAMILIES or not getattr(config, "use_bidirectional_attention", True):
         raise GuardsmithError(
             f"{folder.name} is a {config.model_type} model, which cannot be the encoder. Choose "
             "one of the BERT, RoBERTa, XLM-R or EmbeddingGemma families."
         )
-    model = transformers.AutoModel.from_pretrained(
-        folder.path, dtype=torch.float32, attn_implementation="eager", use_safetensors=True
-    )
+    with loading(folder.name):
+        model = transformers.AutoModel.from_pretrained(
+            folder.path, dtype=torch.float32, attn_implementation="eager", use_safetensors=True
+        )
     return model.eval().requires_grad_(False)
 
 

@@ -23,14 +23,13 @@ from tokenizers import Tokenizer
 from guardsmith.core.model import spec as names
 from guardsmith.core.model.languages import Reader
 from guardsmith.core.model.normalise import normalise
-from guardsmith.core.model.spec import EncoderSpec
+from guardsmith.core.model.spec import MAX_CHARACTERS, EncoderSpec
 from guardsmith.core.model.windows import cover, sentences
 
 Floats = NDArray[np.float32]
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-MAX_CHARACTERS = 100_000
 _CORES = os.cpu_count() or 1
 _WORDS = regex.compile(r"[\p{L}\p{N}]")
 
@@ -53,6 +52,8 @@ class Scores:
 
     values: NDArray[np.float64]
     no_judgment: NoJudgment | None = None
+    # The text's pooled vector, where the encoder ran.
+    vector: Floats | None = None
 
 
 def _session(graph: bytes, bulk: bool) -> ort.InferenceSession:
@@ -146,9 +147,13 @@ class Scorer:
             return Scores(np.ones(self._policies), windows)
         if not windows:
             return Scores(np.zeros(self._policies))
-        logits = [self.logits(*self.encoder.encode(window)) for window in windows]
+        logits, vectors = [], []
+        for window in windows:
+            states, pooled = self.encoder.encode(window)
+            logits.append(self.logits(states, pooled))
+            vectors.append(pooled[0])
         strongest = np.max(logits, axis=0).astype(np.float64) - 0.5 * np.log(len(windows))
-        return Scores(np.exp(-np.logaddexp(0, -strongest)))
+        return Scores(np.exp(-np.logaddexp(0, -strongest)), vector=np.mean(vectors, axis=0))
 
     def score_all(self, texts: Iterable[str]) -> Iterator[Scores]:
         return in_parallel(self.score, texts)

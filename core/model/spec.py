@@ -2,6 +2,9 @@
 
 from pydantic import BaseModel, ConfigDict
 
+# The longest text that is checked or stored.
+MAX_CHARACTERS = 100_000
+
 TOKENIZER = "tokenizer.json"
 TEXT_GRAPH = "text.onnx"
 POLICY_GRAPH = "policy.onnx"

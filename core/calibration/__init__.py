@@ -1,0 +1,1 @@
+"""Step 5: the thresholds of all guardrails, chosen together."""

@@ -1,0 +1,28 @@
+"""An example on its way into the workspace."""
+
+import unicodedata
+from dataclasses import dataclass
+from functools import cached_property
+from hashlib import sha256
+
+from guardsmith.core.terms import Kind, Label, LabelledBy, Side
+
+
+@dataclass(frozen=True)
+class Draft:
+    text: str
+    label: Label | None
+    labelled_by: LabelledBy = LabelledBy.UNKNOWN
+    group: str = ""
+    topic: str = ""
+    style: str = ""
+    difficulty: str = ""
+    kind: Kind = Kind.NEAR_BOUNDARY
+    # For an edit: the example that it replaces, and that example's side.
+    replaces: tuple[int, Side] | None = None
+
+    @cached_property
+    def key(self) -> str:
+        """The same for texts that differ only in case or spacing."""
+        folded = " ".join(unicodedata.normalize("NFKC", self.text).casefold().split())
+        return sha256(folded.encode()).hexdigest()[:32]

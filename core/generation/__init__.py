@@ -1,0 +1,1 @@
+"""Step 2: an LLM writes examples and a judge gives its opinion of each."""

@@ -1,0 +1,1 @@
+"""Long work that the workbench hands to a worker."""

@@ -1,0 +1,89 @@
+"""Carrying out one job. Each kind can be run again after a crash without doing its work twice."""
+
+import logging
+import time
+from collections.abc import Sequence
+
+from guardsmith.core.calibration.calibrate import calibrate
+from guardsmith.core.errors import GuardsmithError
+from guardsmith.core.generation.generate import generate
+from guardsmith.core.jobs import store
+from guardsmith.core.jobs.store import Job, JobKind, State
+from guardsmith.core.policies.store import Guardrail, find_guardrail
+from guardsmith.core.progress import Progress, between
+from guardsmith.core.starter.starter_policies import add_starter_policies
+from guardsmith.core.training.adapters import standings
+from guardsmith.core.training.train import train
+from guardsmith.core.workspace import Workspace
+
+_SECONDS_BETWEEN_REPORTS = 0.5
+_log = logging.getLogger(__name__)
+
+
+class _CancelledError(Exception):
+    pass
+
+
+def _reporter(workspace: Workspace, job_id: int) -> Progress:
+    last_time, last_note = 0.0, ""
+
+    def report(share: float, note: str) -> None:
+        nonlocal last_time, last_note
+        if note != last_note or time.monotonic() - last_time >= _SECONDS_BETWEEN_REPORTS:
+            last_time, last_note = time.monotonic(), note
+            if not store.change(workspace, job_id, share_done=share, note=note):
+                raise _CancelledError
+
+    return report
+
+
+def run_job(workspace: Workspace, job_id: int) -> None:
+    if not store.start(workspace, job_id):
+        return
+    job = store.find_job(workspace, job_id)
+    try:
+        note = _work(workspace.acting_as(job.actor), job, _reporter(workspace, job_id))
+    except _CancelledError:
+        return
+    except GuardsmithError as error:
+        store.change(workspace, job_id, state=State.FAILED, note=str(error))
+    except Exception as error:
+        _log.exception("Job %s failed", job_id)
+        note = (
+            f"An unexpected {type(error).__name__} stopped it; the details are in the terminal "
+            "that runs Guardsmith. What it had finished is kept. Try again."
+        )
+        store.change(workspace, job_id, state=State.FAILED, note=note)
+    else:
+        store.change(workspace, job_id, state=State.DONE, share_done=1.0, note=note)
+
+
+def _work(workspace: Workspace, job: Job, progress: Progress) -> str:
+    arguments = job.arguments
+    # A retry files its work under the first attempt, and so finds what that one finished.
+    first_id = arguments.get("continues", job.id)
+    match job.kind:
+        case JobKind.GENERATE:
+            guardrail = find_guardrail(workspace, arguments["name"])
+            count, topics = arguments["count"], arguments["topics"]
+            return generate(workspace, guardrail, count, progress, topics, first_id).summary()
+        case JobKind.STARTER:
+            progress(0, "Adding the policies and their examples")
+            _train_and_calibrate(workspace, add_starter_policies(workspace), progress, first_id)
+        case JobKind.TRAIN:
+            guardrails = [find_guardrail(workspace, name) for name in arguments["names"]]
+            _train_and_calibrate(workspace, guardrails, progress, first_id)
+        case JobKind.CALIBRATE:
+            calibrate(workspace, progress)
+    return "Finished."
+
+
+def _train_and_calibrate(
+    workspace: Workspace, guardrails: Sequence[Guardrail], progress: Progress, job_id: int
+) -> None:
+    done = {one.guardrail.key for one in standings(workspace) if one.adapter and one.adapter.job_id == job_id}
+    if left := [guardrail for guardrail in guardrails if guardrail.key not in done]:
+        train(workspace, left, between(progress, 0, 0.85), job_id=job_id)
+    # After a change of encoder there is nothing to calibrate until the others follow.
+    if len({one.adapter.encoder.id for one in standings(workspace) if one.adapter}) == 1:
+        calibrate(workspace, between(progress, 0.85, 1))

@@ -1,0 +1,71 @@
+"""The worker: hands queued jobs to DBOS, which runs them and resumes them after a crash."""
+
+import time
+from collections.abc import Callable
+
+from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer, SetWorkflowID, WorkflowHandle
+from filelock import FileLock
+
+from guardsmith.core.jobs import store
+from guardsmith.core.jobs.run import run_job
+from guardsmith.core.jobs.store import JobKind, State
+from guardsmith.core.workspace import Workspace
+from guardsmith.db.database import connect
+
+# DBOS resumes only the jobs of its own application version, so this outlives releases.
+_APPLICATION_VERSION = "1"
+_RECOVERY_ATTEMPTS = 3
+_POLL_SECONDS = 0.25
+
+
+def _config(workspace: Workspace) -> DBOSConfig:
+    url = workspace.settings.database_url
+    if url is None or url.startswith("sqlite"):
+        path = workspace.settings.home / "jobs.db"
+        path.touch(mode=0o600)
+        url = f"sqlite:///{path}"
+        # Opening it our way turns on write-ahead logging, which stays on.
+        with connect(url).connect():
+            pass
+    return {
+        "name": "guardsmith",
+        "system_database_url": url,
+        "application_version": _APPLICATION_VERSION,
+        "serializer": DBOSPortableJSONSerializer(),
+        "log_level": "ERROR",
+    }
+
+
+def work(workspace: Workspace, on_ready: Callable[[], None]) -> None:
+    """Run jobs until the process ends. A second worker on the same machine waits its turn."""
+
+    @DBOS.workflow(name="job", max_recovery_attempts=_RECOVERY_ATTEMPTS)
+    def job_workflow(job_id: int) -> None:
+        run_job(workspace, job_id)
+
+    with FileLock(workspace.settings.home / "worker.lock"):
+        DBOS(config=_config(workspace))
+        DBOS.launch()
+        # Two queues, so that a minute's training does not wait behind an hour's writing.
+        writing, training = (
+            DBOS.register_queue(name, worker_concurrency=1, polling_interval_sec=_POLL_SECONDS)
+            for name in ("writing", "training")
+        )
+        on_ready()
+        handles: dict[int, WorkflowHandle[None]] = {}
+        while True:
+            active = store.active_jobs(workspace)
+            handles = {job.id: handles[job.id] for job in active if job.id in handles}
+            for job in active:
+                if job.id not in handles:
+                    queue = writing if job.kind is JobKind.GENERATE else training
+                    # The id makes this safe to repeat: DBOS keeps the run that it already has.
+                    with SetWorkflowID(job.run_name):
+                        handles[job.id] = queue.enqueue(job_workflow, job.id)
+                elif handles[job.id].get_status().status not in ("ENQUEUED", "PENDING"):
+                    note = (
+                        "The worker kept stopping during this job, which often means too little "
+                        "memory. What it had finished is kept. Close other programs and try again."
+                    )
+                    store.change(workspace, job.id, state=State.FAILED, note=note)
+            time.sleep(_POLL_SECONDS)

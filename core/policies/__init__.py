@@ -1,0 +1,1 @@
+"""Step 1: what is allowed and what is not, in versions."""

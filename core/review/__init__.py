@@ -1,0 +1,1 @@
+"""Step 3: people decide what each example is."""

@@ -1,0 +1,1 @@
+"""Step 6: verdicts from a signed configuration. Needs no database and no PyTorch."""

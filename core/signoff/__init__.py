@@ -1,0 +1,1 @@
+"""Step 5: approving a point, which makes it live."""

@@ -1,0 +1,1 @@
+"""Model-written, model-labelled policies and ordinary messages that ship with Guardsmith."""

@@ -1,0 +1,1 @@
+"""Step 4: an adapter for each guardrail."""

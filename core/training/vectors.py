@@ -1,0 +1,143 @@
+"""Examples as the encoder sees them. Pooled vectors are kept; token states only while they fit."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice
+from threading import Lock
+
+import numpy as np
+from cachetools import LRUCache
+from numpy.typing import NDArray
+from sqlalchemy import ColumnElement, insert, select
+from sqlalchemy.orm import Session
+
+from guardsmith.core.examples.store import USABLE
+from guardsmith.core.model.runtime import Floats, NoJudgment, in_parallel
+from guardsmith.core.progress import Progress
+from guardsmith.core.terms import Kind, Label, Side, Stage
+from guardsmith.core.training.encoders import StoredEncoder
+from guardsmith.core.workspace import Workspace
+from guardsmith.db.tables import ExampleRow, VectorRow
+
+_STATE_CACHE_BYTES = 400_000_000
+_CHUNK = 500
+
+
+@dataclass(frozen=True)
+class Message:
+    id: int
+    text: str
+    key: str
+    policy_id: int | None
+    kind: Kind
+    violating: bool
+
+    @property
+    def trivial(self) -> bool:
+        """A "yes" or "thanks a lot", which no policy is taken to forbid unless it is told so."""
+        return self.kind is Kind.SMALL_TALK and len(self.text.split()) <= 3
+
+
+def messages(
+    session: Session, *conditions: ColumnElement[bool], limit: int | None = None
+) -> list[Message]:
+    """In a fixed random order, so that a limit takes a fair sample."""
+    row = ExampleRow
+    query = select(row.id, row.text, row.text_key, row.policy_id, row.kind, row.label)
+    query = query.where(*conditions).order_by(row.text_key, row.id).limit(limit)
+    return [
+        Message(id_, text, key, policy_id, Kind(kind), label == Label.VIOLATING)
+        for id_, text, key, policy_id, kind, label in session.execute(query)
+    ]
+
+
+def on_side(stage: Stage, side: Side) -> ColumnElement[bool]:
+    return USABLE & (ExampleRow.stage == stage) & (ExampleRow.side == side)
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """A text's windows: each one's states, and its pooled vector."""
+
+    states: list[NDArray[np.uint16]]
+    pooled: list[Floats]
+
+    @property
+    def size(self) -> int:
+        return 1 + sum(states.nbytes for states in self.states)
+
+
+# Shared by jobs, so that retraining in the same process encodes only what is new.
+_recent: LRUCache[tuple[str, str], Encoded] = LRUCache(_STATE_CACHE_BYTES, lambda one: one.size)
+_recent_lock = Lock()
+
+
+def _to_bfloat16(states: Floats) -> NDArray[np.uint16]:
+    """The bits of bfloat16, which has float32's range; some encoders' states overflow float16."""
+    return ((states.view(np.uint32) + 0x8000) >> 16).astype(np.uint16)
+
+
+class Encodings:
+    def __init__(self, workspace: Workspace, stored: StoredEncoder) -> None:
+        self._workspace = workspace
+        self.stored = stored
+        self.encoder = stored.for_bulk_work(workspace)
+
+    def _encode(self, text: str) -> Encoded:
+        key = (self.stored.spec.revision, text)
+        with _recent_lock:
+            if found := _recent.get(key):
+                return found
+        windows = self.encoder.windows(text)
+        passes = [] if isinstance(windows, NoJudgment) else list(map(self.encoder.encode, windows))
+        encoded = Encoded([_to_bfloat16(one[0]) for one in passes], [one[1][0] for one in passes])
+        if encoded.size < _STATE_CACHE_BYTES:
+            with _recent_lock:
+                _recent[key] = encoded
+        return encoded
+
+    def encode(self, rows: Sequence[Message], progress: Progress) -> list[Encoded]:
+        result = []
+        for encoded in in_parallel(self._encode, (row.text for row in rows)):
+            result.append(encoded)
+            progress(len(result) / len(rows), "Reading the examples")
+        return result
+
+    def vectors(
+        self, rows: Sequence[Message], progress: Progress
+    ) -> tuple[list[Message], Floats]:
+        """The rows that the encoder can score, and their pooled vectors."""
+        with self._workspace.db.read() as session:
+            known = self._stored_vectors(session, rows)
+        missing = [row for row in rows if row.id not in known]
+        fresh = zip(missing, in_parallel(self._encode, (row.text for row in missing)), strict=True)
+        for done in range(0, len(missing), _CHUNK):
+            chunk = {}
+            for row, encoded in islice(fresh, _CHUNK):
+                mean = np.mean(encoded.pooled, axis=0) if encoded.pooled else np.empty(0)
+                chunk[row.id] = mean.astype("<f2").tobytes()
+                progress((done + len(chunk)) / len(missing), "Reading messages to compare with")
+            self._keep(missing[done : done + _CHUNK], chunk)
+            known |= chunk
+        kept = [row for row in rows if known[row.id]]
+        flat = np.frombuffer(b"".join(known[row.id] for row in kept), "<f2")
+        return kept, flat.reshape(len(kept), -1 if kept else 0).astype(np.float32)
+
+    def _stored_vectors(self, session: Session, rows: Sequence[Message]) -> dict[int, bytes]:
+        query = select(VectorRow.example_id, VectorRow.vector).filter_by(encoder_id=self.stored.id)
+        found: dict[int, bytes] = {}
+        for start in range(0, len(rows), _CHUNK):
+            ids = [row.id for row in rows[start : start + _CHUNK]]
+            found.update(session.execute(query.where(VectorRow.example_id.in_(ids))).all())
+        return found
+
+    def _keep(self, rows: Sequence[Message], vectors: dict[int, bytes]) -> None:
+        with self._workspace.db.write() as session:
+            already = self._stored_vectors(session, rows)
+            new = [
+                {"encoder_id": self.stored.id, "example_id": id_, "vector": vector}
+                for id_, vector in vectors.items()
+                if id_ not in already
+            ]
+            if new:
+                session.execute(insert(VectorRow), new)

@@ -1,0 +1,44 @@
+"""The command line. Commands import what they need when they run, so `--help` is quick."""
+
+import os
+import sys
+
+import typer
+
+from guardsmith.cli import deciding, examples, llm, policies, processes, reviewing, training
+from guardsmith.cli.terminal import say
+from guardsmith.core.errors import GuardsmithError
+
+app = typer.Typer(
+    help="From a chatbot policy in plain words to a signed-off guardrail.",
+    no_args_is_help=True,
+    add_completion=False,
+    # Locals in a traceback could show a key.
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command()(processes.up)
+app.command()(deciding.status)
+app.command()(policies.starter)
+app.add_typer(policies.app, name="policy")
+app.add_typer(examples.app, name="examples")
+app.command()(examples.generate)
+app.command()(reviewing.review)
+app.command()(training.train)
+app.command()(training.score)
+app.command()(deciding.calibrate)
+app.command()(deciding.point)
+app.command()(deciding.signoff)
+app.command()(deciding.export)
+app.command()(deciding.check)
+app.add_typer(llm.app, name="llm")
+app.command()(processes.worker)
+
+
+def main() -> None:
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    try:
+        app(prog_name="guardsmith")
+    except GuardsmithError as error:
+        say(f"Error: {error}")
+        sys.exit(1)
