@@ -124,7 +124,9 @@ class _Search:
                     caught, stopped = self.line(setting, triggers, guardrail)
                     worth = caught - price * stopped
                     if worth[best := int(worth.argmax())] > worth[setting[guardrail]] + 1e-9:
-                        triggers += (levels <= best).astype(np.int16) - (levels <= setting[guardrail])
+                        triggers += (levels <= best).astype(np.int16) - (
+                            levels <= setting[guardrail]
+                        )
                         setting[guardrail], moved = best, True
 
     def explore(self) -> None:

@@ -68,7 +68,9 @@ class Scored:
 
     def ordinary(self) -> dict[Stage, Flags]:
         rows = self.legitimate & ~self.near_boundary
-        return {STAGES[stage]: rows & (self.stages == stage) for stage in np.unique(self.stages[rows])}
+        return {
+            STAGES[stage]: rows & (self.stages == stage) for stage in np.unique(self.stages[rows])
+        }
 
     def outcome(self, names: list[str], thresholds: Reals) -> Outcome:
         triggers = self.scores >= thresholds

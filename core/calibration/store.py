@@ -103,8 +103,12 @@ def find_point(workspace: Workspace, point_id: int) -> tuple[Calibration, Point]
     with workspace.db.read() as session:
         row = session.get(PointRow, point_id) if 0 < point_id < 2**31 else None
         if row is None:
-            raise GuardsmithError(f"There is no point {point_id}. Calibrate, and choose from the list.")
-        calibration = Calibration.from_row(session, session.get_one(CalibrationRow, row.calibration_id))
+            raise GuardsmithError(
+                f"There is no point {point_id}. Calibrate, and choose from the list."
+            )
+        calibration = Calibration.from_row(
+            session, session.get_one(CalibrationRow, row.calibration_id)
+        )
     return calibration, next(point for point in calibration.points if point.id == point_id)
 
 

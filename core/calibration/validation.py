@@ -34,19 +34,28 @@ def score_validation(
     stages = [stage for stage in Stage if any(key.stage is stage for key in adapters)]
     parts = [
         _score_stage(
-            workspace, encodings, adapters, stage, between(progress, at / len(stages), (at + 1) / len(stages))
+            workspace,
+            encodings,
+            adapters,
+            stage,
+            between(progress, at / len(stages), (at + 1) / len(stages)),
         )
         for at, stage in enumerate(stages)
     ]
     scored = Scored(
-        *(np.concatenate([getattr(one.scored, field.name) for one in parts]) for field in fields(Scored))
+        *(
+            np.concatenate([getattr(one.scored, field.name) for one in parts])
+            for field in fields(Scored)
+        )
     )
     for guardrail, own in zip(adapters, scored.violates.T, strict=True):
         if not own.any():
             raise GuardsmithError(
                 f"{guardrail.name} has no violating examples left to measure on. Add some more."
             )
-    return Validation(scored, sum(one.overlaps for one in parts), sum(one.unjudged for one in parts))
+    return Validation(
+        scored, sum(one.overlaps for one in parts), sum(one.unjudged for one in parts)
+    )
 
 
 def _score_stage(

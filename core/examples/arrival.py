@@ -49,7 +49,9 @@ def _store(
     drafts: Iterable[Draft],
     source: Source,
 ) -> Counter[Side]:
-    own = of(guardrail) if guardrail else ExampleRow.policy_id.is_(None) & (ExampleRow.stage == stage)
+    own = (
+        of(guardrail) if guardrail else ExampleRow.policy_id.is_(None) & (ExampleRow.stage == stage)
+    )
     known = set(session.scalars(select(ExampleRow.text_key).where(own)))
     unique: dict[str, Draft] = {}
     for draft in drafts:

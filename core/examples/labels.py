@@ -17,7 +17,9 @@ def record_decision(
 ) -> DecisionRow:
     after = {"label": label, "labelled_by": labelled_by, "labeller": labeller, "rejected": rejected}
     before = {field: getattr(row, field) for field in after}
-    decision = DecisionRow(example_id=row.id, actor=actor, action=action, label=label, before=before)
+    decision = DecisionRow(
+        example_id=row.id, actor=actor, action=action, label=label, before=before
+    )
     session.add(decision)
     for field, value in after.items():
         setattr(row, field, value)

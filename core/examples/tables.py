@@ -126,7 +126,9 @@ def _delimited(lines: Iterator[str], name: str) -> Iterator[list[str]]:
         return _known(header), len(header), separator == _SEPARATORS[-1]
 
     separator = max(_SEPARATORS, key=fit)
-    reader = csv.reader(chain(opening, lines), delimiter=separator, skipinitialspace=True, strict=True)
+    reader = csv.reader(
+        chain(opening, lines), delimiter=separator, skipinitialspace=True, strict=True
+    )
     line = 1
     try:
         for row in reader:
@@ -185,7 +187,9 @@ def _json_lines(lines: Iterable[str], name: str) -> Iterator[Row]:
         if "text" not in columns:
             raise _no_text_column(f"Line {number} of {name}")
         if any(isinstance(values[at], dict | list) for at in columns.values()):
-            raise GuardsmithError(f"Line {number} of {name} has a list or object where text belongs.")
+            raise GuardsmithError(
+                f"Line {number} of {name} has a list or object where text belongs."
+            )
         # JSON can spell half of a character, which no database will store.
         cells = {key: _cell(values[at]).encode(errors="replace") for key, at in columns.items()}
         yield Row(number, {key: cell.decode() for key, cell in cells.items()})

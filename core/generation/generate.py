@@ -81,14 +81,19 @@ def generate(
     result = Generated()
     if job_id is not None:
         with workspace.db.read() as session:
-            result.added = session.scalar(select(func.count()).where(ExampleRow.job_id == job_id)) or 0
+            result.added = (
+                session.scalar(select(func.count()).where(ExampleRow.job_id == job_id)) or 0
+            )
     doing = "Loading the models, which are downloaded the first time"
 
     def heartbeat() -> None:
         progress(result.added / count, doing)
 
     heartbeat()
-    writer, judge = _writer(workspace, guardrail, heartbeat), _judge(workspace, guardrail, heartbeat)
+    writer, judge = (
+        _writer(workspace, guardrail, heartbeat),
+        _judge(workspace, guardrail, heartbeat),
+    )
     source = Source(Origin.GENERATED, writer.name, writer.name, job_id)
     doing = "Choosing topics"
     cells = plan.cells(_tidy(topics) or _tidy(writer.topics()) or [""], guardrail.stage)
@@ -127,7 +132,9 @@ def _tidy(topics: Sequence[str]) -> list[str]:
 
 def _samples(workspace: Workspace, guardrail: Guardrail) -> Samples:
     """Only training rows, and none that a model wrote here and no person has checked."""
-    trusted = (ExampleRow.origin != Origin.GENERATED) | (ExampleRow.labelled_by == LabelledBy.PERSON)
+    trusted = (ExampleRow.origin != Origin.GENERATED) | (
+        ExampleRow.labelled_by == LabelledBy.PERSON
+    )
     query = select(ExampleRow.label, ExampleRow.text).where(
         of(guardrail), USABLE, ExampleRow.side == Side.TRAIN, trusted
     )
@@ -143,7 +150,15 @@ def _store(
         return pair
     cell, group = pair.cell, f"generated-{uuid4().hex[:12]}"
     drafts = [
-        Draft(text.strip(), label, LabelledBy.MODEL, group, cell.topic, cell.style.name, cell.difficulty)
+        Draft(
+            text.strip(),
+            label,
+            LabelledBy.MODEL,
+            group,
+            cell.topic,
+            cell.style.name,
+            cell.difficulty,
+        )
         for label, text in zip(Label, (pair.violating, pair.compliant), strict=True)
     ]
     for draft in drafts:

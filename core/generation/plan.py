@@ -24,7 +24,9 @@ class Style:
 
 STYLES = {
     Stage.INPUT: (
-        Style("formal", "polite and formal", ("I would like", "Could you please", "Kindly", "May I")),
+        Style(
+            "formal", "polite and formal", ("I would like", "Could you please", "Kindly", "May I")
+        ),
         Style("conversational", "chatty, with some background", ("Hi,", "So my", "Hey,", "I just")),
         Style("terse", "a few words only", ("What", "Which", "Need", "Is", "How", "Can")),
         Style("typos", "hurried, lower case, with typos", ("hi can u", "pls", "i wnat", "wat")),
@@ -113,5 +115,7 @@ def cells(topics: Sequence[str], stage: Stage) -> Iterator[Cell]:
             yield from random.sample(range(len(values)), len(values))
 
     styles, difficulties = STYLES[stage], list(DIFFICULTIES)
-    for topic, style, level in zip(rounds(topics), rounds(styles), rounds(difficulties), strict=True):
+    for topic, style, level in zip(
+        rounds(topics), rounds(styles), rounds(difficulties), strict=True
+    ):
         yield Cell(topics[topic], styles[style], difficulties[level])

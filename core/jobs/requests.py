@@ -33,7 +33,9 @@ def request_training(workspace: Workspace, guardrails: Sequence[Guardrail]) -> J
     for one in standings(workspace):
         if one.guardrail in guardrails and one.obstacle:
             raise GuardsmithError(one.obstacle)
-    title = f"Training {guardrails[0].name if len(guardrails) == 1 else f'{len(guardrails)} policies'}"
+    title = (
+        f"Training {guardrails[0].name if len(guardrails) == 1 else f'{len(guardrails)} policies'}"
+    )
     return submit(workspace, JobKind.TRAIN, title, names=[_address(one) for one in guardrails])
 
 

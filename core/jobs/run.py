@@ -81,7 +81,11 @@ def _work(workspace: Workspace, job: Job, progress: Progress) -> str:
 def _train_and_calibrate(
     workspace: Workspace, guardrails: Sequence[Guardrail], progress: Progress, job_id: int
 ) -> None:
-    done = {one.guardrail.key for one in standings(workspace) if one.adapter and one.adapter.job_id == job_id}
+    done = {
+        one.guardrail.key
+        for one in standings(workspace)
+        if one.adapter and one.adapter.job_id == job_id
+    }
     if left := [guardrail for guardrail in guardrails if guardrail.key not in done]:
         train(workspace, left, between(progress, 0, 0.85), job_id=job_id)
     # After a change of encoder there is nothing to calibrate until the others follow.

@@ -109,7 +109,9 @@ def _train(
         weights = {}
         for path, lora in loras.items():
             weights[f"{path}.lora_A.weight"] = lora.lora_A.default.weight.T
-            weights[f"{path}.lora_B.weight"] = lora.lora_B.default.weight.T * lora.scaling["default"]
+            weights[f"{path}.lora_B.weight"] = (
+                lora.lora_B.default.weight.T * lora.scaling["default"]
+            )
         return policy.token(*_pad([states[row] for row in rows], device), weights)
 
     lengths = np.array([one.shape[1] for one in states])
@@ -141,7 +143,9 @@ def _train(
         for step, rows in enumerate(_batches(lengths, random)):
             progress((epoch * steps_an_epoch + step) / steps, "Learning from the examples")
             logits = (tokens(rows) - centre) / spread @ weight + bias
-            loss = nn.functional.binary_cross_entropy_with_logits(logits, targets[rows], balance[rows])
+            loss = nn.functional.binary_cross_entropy_with_logits(
+                logits, targets[rows], balance[rows]
+            )
             optimiser.zero_grad()
             loss.backward()
             nn.utils.clip_grad_norm_(parameters, 1.0)

@@ -82,7 +82,8 @@ class Boundary:
         # All examples mark the subject; the violating ones alone sharpen its edge.
         heads = [
             fit_linear(
-                np.concatenate([inside, outside]), np.arange(len(inside) + len(outside)) < len(inside)
+                np.concatenate([inside, outside]),
+                np.arange(len(inside) + len(outside)) < len(inside),
             )
             for inside in (self._own, self._own[self._violating])
         ]

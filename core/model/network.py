@@ -40,7 +40,9 @@ FAMILIES = {
 def load_encoder(folder: ModelFolder) -> Any:
     with loading(folder.name):
         config = transformers.AutoConfig.from_pretrained(folder.path, trust_remote_code=False)
-    if config.model_type not in FAMILIES or not getattr(config, "use_bidirectional_attention", True):
+    if config.model_type not in FAMILIES or not getattr(
+        config, "use_bidirectional_attention", True
+    ):
         raise GuardsmithError(
             f"{folder.name} is a {config.model_type} model, which cannot be the encoder. Choose "
             "one of the BERT, RoBERTa, XLM-R or EmbeddingGemma families."

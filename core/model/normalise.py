@@ -5,7 +5,7 @@ import unicodedata
 import regex
 
 _LOOK_ALIKES = str.maketrans(
-    "аеорсухіјѕԁһԛԝӏкмтвнАЕОРСУХІЈЅКМТВНԚԜαορνικυχετηΑΒΕΖΗΙΚΜΝΟΡΤΥΧɡıɑ",  # noqa: RUF001
+    "аеорсухіјѕԁһԛԝӏкмтвнАЕОРСУХІЈЅКМТВНԚԜαορνικυχετηΑΒΕΖΗΙΚΜΝΟΡΤΥΧɡıɑ",
     "aeopcyxijsdhqwlkmtbhAEOPCYXIJSKMTBHQWaopvikuxetnABEZHIKMNOPTYXgia",
 )
 # Unicode's invisible copy of ASCII, which language models read and people cannot see.

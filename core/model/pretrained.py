@@ -23,7 +23,9 @@ def loading(name: str) -> Iterator[None]:
         yield
     except (OSError, ValueError) as error:
         cause = str(error).partition("\n")[0]
-        raise GuardsmithError(f"The model {name} cannot be loaded ({cause}). Choose another.") from error
+        raise GuardsmithError(
+            f"The model {name} cannot be loaded ({cause}). Choose another."
+        ) from error
 
 
 def load_pretrained(name: str, kind: Any) -> tuple[Any, Any]:
@@ -32,5 +34,7 @@ def load_pretrained(name: str, kind: Any) -> tuple[Any, Any]:
     with loading(name):
         tokenizer = transformers.AutoTokenizer.from_pretrained(path, trust_remote_code=False)
         dtype = torch.float32 if device.type == "cpu" else "auto"
-        model = kind.from_pretrained(path, dtype=dtype, use_safetensors=True, trust_remote_code=False)
+        model = kind.from_pretrained(
+            path, dtype=dtype, use_safetensors=True, trust_remote_code=False
+        )
     return tokenizer, model.to(device).eval()

@@ -135,7 +135,9 @@ def save_policy(
     with workspace.db.write() as session:
         old = _named(_current(session), name)
         if old and based_on == 0:
-            raise GuardsmithError(f'There is already a policy named "{old.name}". Choose another name.')
+            raise GuardsmithError(
+                f'There is already a policy named "{old.name}". Choose another name.'
+            )
         if old and based_on not in (None, old.version):
             raise GuardsmithError(
                 f"{old.author} saved version {old.version} while you were editing. "
@@ -148,7 +150,9 @@ def save_policy(
         if old and (old.wording, old.stages) == (wording, ordered):
             return old
         row = PolicyVersionRow(
-            policy=session.get_one(PolicyRow, old.id) if old else PolicyRow(name=name, owner=workspace.actor),
+            policy=session.get_one(PolicyRow, old.id)
+            if old
+            else PolicyRow(name=name, owner=workspace.actor),
             number=old.version + 1 if old else 1,
             disallowed=wording.disallowed,
             allowed=wording.allowed,

@@ -50,7 +50,9 @@ def set_label(workspace: Workspace, example: Example, label: Label) -> None:
 
 def reject(workspace: Workspace, example: Example) -> None:
     with workspace.db.write() as session:
-        _reject(session, _unchanged(session, example.id, example.revision), workspace.actor, "reject")
+        _reject(
+            session, _unchanged(session, example.id, example.revision), workspace.actor, "reject"
+        )
 
 
 def edit(
@@ -80,7 +82,9 @@ def edit(
         _reject(session, _unchanged(session, example.id, example.revision), actor, "edit")
         twin = exists().where(of(guardrail), ExampleRow.text_key == draft.key, ~ExampleRow.rejected)
         if session.scalar(select(twin)):
-            raise GuardsmithError("Another example already says that. Reword it, or reject this one.")
+            raise GuardsmithError(
+                "Another example already says that. Reword it, or reject this one."
+            )
         add_examples(session, guardrail, [draft], Source(Origin.EDITED, actor, actor))
 
 
@@ -91,7 +95,9 @@ def undo(workspace: Workspace, example: Example) -> None:
         query = select(DecisionRow).filter_by(example_id=row.id).order_by(DecisionRow.id.desc())
         last = session.scalars(query.limit(1)).one()
         record_decision(session, row, workspace.actor, "undo", **last.before)
-        for edited in session.scalars(select(ExampleRow).filter_by(replaces_id=row.id, rejected=False)):
+        for edited in session.scalars(
+            select(ExampleRow).filter_by(replaces_id=row.id, rejected=False)
+        ):
             _reject(session, edited, workspace.actor, "undo")
 
 

@@ -46,7 +46,9 @@ def read_file(directory: Path, folder: Folder, name: str) -> bytes:
     try:
         content = path.read_bytes()
     except OSError as error:
-        raise GuardsmithError(f"{path} cannot be read ({error.strerror}). {_EXPORT_AGAIN}") from error
+        raise GuardsmithError(
+            f"{path} cannot be read ({error.strerror}). {_EXPORT_AGAIN}"
+        ) from error
     if sha256(content).hexdigest() != folder.files[name]:
         raise GuardsmithError(f"{path} has changed since it was signed off. {_EXPORT_AGAIN}")
     return content

@@ -29,7 +29,13 @@ class Signoff:
     @classmethod
     def from_row(cls, row: SignoffRow) -> "Signoff":
         return cls(
-            row.id, row.point_id, row.actor, row.reason, row.exceptions, row.created_at, row.manifest
+            row.id,
+            row.point_id,
+            row.actor,
+            row.reason,
+            row.exceptions,
+            row.created_at,
+            row.manifest,
         )
 
     @property
@@ -48,7 +54,9 @@ class Signoff:
 
     def guard(self, workspace: Workspace) -> Guard:
         with workspace.db.read() as session:
-            return Guard(self.document, lambda folder, name: files.load(session, folder.files[name]))
+            return Guard(
+                self.document, lambda folder, name: files.load(session, folder.files[name])
+            )
 
     def export(self, workspace: Workspace, directory: Path) -> None:
         with workspace.db.read() as session:

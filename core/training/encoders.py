@@ -57,7 +57,9 @@ def prepare_encoder(workspace: Workspace, name: str, progress: Progress) -> Stor
     with workspace.db.write() as session:
         # Another process may have prepared it meanwhile.
         if not (row := session.scalar(query)):
-            row = EncoderRow(name=name, spec=spec.model_dump(), files=files.store_all(session, exported))
+            row = EncoderRow(
+                name=name, spec=spec.model_dump(), files=files.store_all(session, exported)
+            )
             session.add(row)
             session.flush()
         return StoredEncoder.from_row(row)

@@ -110,7 +110,9 @@ def _train_one(
     for result in Scorer(encodings.encoder, [fitted.files]).score_all(r.text for r in validation):
         results.append(result)
         progress(0.95 + 0.05 * len(results) / len(validation), "Measuring")
-    judged = [(row, one) for row, one in zip(validation, results, strict=True) if not one.no_judgment]
+    judged = [
+        (row, one) for row, one in zip(validation, results, strict=True) if not one.no_judgment
+    ]
     _require_readable(guardrail, [row for row, _ in judged], len(validation), spec.name)
     truth = np.array([row.violating for row, _ in judged])
     scores = np.array([one.values[0] for _, one in judged])

@@ -103,9 +103,7 @@ class Encodings:
             progress(len(result) / len(rows), "Reading the examples")
         return result
 
-    def vectors(
-        self, rows: Sequence[Message], progress: Progress
-    ) -> tuple[list[Message], Floats]:
+    def vectors(self, rows: Sequence[Message], progress: Progress) -> tuple[list[Message], Floats]:
         """The rows that the encoder can score, and their pooled vectors."""
         with self._workspace.db.read() as session:
             known = self._stored_vectors(session, rows)

@@ -20,7 +20,9 @@ def status() -> None:
     state = overview(open_workspace())
     for one in state.standings:
         counts = ", ".join(f"{one.tally.count(label):,} {label}" for label in Label)
-        show(f"{one.guardrail.name}: {counts}; {state.training_state(one)}; {state.live_state(one)}")
+        show(
+            f"{one.guardrail.name}: {counts}; {state.training_state(one)}; {state.live_state(one)}"
+        )
     if state.live:
         show(f"Live: {state.live.signoff.summary()}")
     if state.live_outdated:
@@ -63,7 +65,9 @@ def point(point_id: PointId) -> None:
     calibration, chosen = find_point(workspace, point_id)
     show(chosen.outcome.summary())
     for name, threshold in chosen.thresholds.items():
-        show(f"{name}: threshold {threshold:.3f}, catches {chosen.outcome.caught_by_guardrail[name]}")
+        show(
+            f"{name}: threshold {threshold:.3f}, catches {chosen.outcome.caught_by_guardrail[name]}"
+        )
     titles = ("Missed", "Wrongly stopped")
     for title, wrong in zip(titles, mistakes(workspace, calibration, chosen), strict=True):
         show(f"\n{title}:" if wrong else f"\n{title}: none")

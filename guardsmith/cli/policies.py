@@ -50,7 +50,9 @@ def show_one(
     workspace = open_workspace()
     policy = find_policy(workspace, name)
     for one in history(workspace, policy) if versions else [policy]:
-        show(f"# Version {one.version}, by {one.author} on {one.written_at:%Y-%m-%d}\n{one.wording}")
+        show(
+            f"# Version {one.version}, by {one.author} on {one.written_at:%Y-%m-%d}\n{one.wording}"
+        )
 
 
 def starter() -> None:

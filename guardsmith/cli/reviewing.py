@@ -17,7 +17,9 @@ _KEYS_UNLABELLED = "[v] violating  [a] compliant  [x] reject  [s] skip  [z] undo
 
 
 def _key() -> str:
-    return (typer.getchar() if sys.stdin.isatty() else (sys.stdin.readline().strip() or "q")).lower()
+    return (
+        typer.getchar() if sys.stdin.isatty() else (sys.stdin.readline().strip() or "q")
+    ).lower()
 
 
 def _present(example: "Example", left: int) -> None:
@@ -60,7 +62,9 @@ def review(
             elif key == "x":
                 decisions.reject(workspace, example)
             elif key == "e" and example.label:
-                decisions.edit(workspace, guardrail, example, typer.prompt("New text"), example.label)
+                decisions.edit(
+                    workspace, guardrail, example, typer.prompt("New text"), example.label
+                )
             elif key == "q":
                 return
             else:

@@ -55,7 +55,9 @@ def opened(path: Path) -> Iterator[IO[bytes]]:
     try:
         file = path.open("rb")
     except OSError as error:
-        raise GuardsmithError(f"{path} cannot be read ({error.strerror}). Check the path.") from error
+        raise GuardsmithError(
+            f"{path} cannot be read ({error.strerror}). Check the path."
+        ) from error
     with file:
         # Readers go over a file more than once, which a pipe does not allow.
         yield file if file.seekable() else io.BytesIO(file.read())

@@ -8,177 +8,232 @@ down_revision = None
 
 
 def upgrade() -> None:
-    op.create_table('encoders',
-    sa.Column('id', sa.Integer(), nullable=False),
-    sa.Column('name', sa.String(), nullable=False),
-    sa.Column('spec', sa.JSON(), nullable=False),
-    sa.Column('files', sa.JSON(), nullable=False),
-    sa.Column('created_at', sa.DateTime(), nullable=False),
-    sa.PrimaryKeyConstraint('id', name=op.f('pk_encoders')),
-    sa.UniqueConstraint('name', name=op.f('uq_encoders_name'))
+    op.create_table(
+        "encoders",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("spec", sa.JSON(), nullable=False),
+        sa.Column("files", sa.JSON(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_encoders")),
+        sa.UniqueConstraint("name", name=op.f("uq_encoders_name")),
     )
-    op.create_table('files',
-    sa.Column('digest', sa.String(), nullable=False),
-    sa.Column('content', sa.LargeBinary(), nullable=False),
-    sa.PrimaryKeyConstraint('digest', name=op.f('pk_files'))
+    op.create_table(
+        "files",
+        sa.Column("digest", sa.String(), nullable=False),
+        sa.Column("content", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("digest", name=op.f("pk_files")),
     )
-    op.create_table('jobs',
-    sa.Column('id', sa.Integer(), nullable=False),
-    sa.Column('kind', sa.String(), nullable=False),
-    sa.Column('title', sa.String(), nullable=False),
-    sa.Column('arguments', sa.JSON(), nullable=False),
-    sa.Column('actor', sa.String(), nullable=False),
-    sa.Column('state', sa.String(), nullable=False),
-    sa.Column('share_done', sa.Double(), nullable=False),
-    sa.Column('note', sa.String(), nullable=False),
-    sa.Column('started_at', sa.DateTime(), nullable=True),
-    sa.Column('updated_at', sa.DateTime(), nullable=False),
-    sa.Column('created_at', sa.DateTime(), nullable=False),
-    sa.PrimaryKeyConstraint('id', name=op.f('pk_jobs'))
+    op.create_table(
+        "jobs",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("kind", sa.String(), nullable=False),
+        sa.Column("title", sa.String(), nullable=False),
+        sa.Column("arguments", sa.JSON(), nullable=False),
+        sa.Column("actor", sa.String(), nullable=False),
+        sa.Column("state", sa.String(), nullable=False),
+        sa.Column("share_done", sa.Double(), nullable=False),
+        sa.Column("note", sa.String(), nullable=False),
+        sa.Column("started_at", sa.DateTime(), nullable=True),
+        sa.Column("updated_at", sa.DateTime(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_jobs")),
     )
-    op.create_index(op.f('ix_jobs_state'), 'jobs', ['state'], unique=False)
-    op.create_table('policies',
-    sa.Column('id', sa.Integer(), nullable=False),
-    sa.Column('name', sa.String(), nullable=False),
-    sa.Column('owner', sa.String(), nullable=False),
-    sa.Column('created_at', sa.DateTime(), nullable=False),
-    sa.PrimaryKeyConstraint('id', name=op.f('pk_policies')),
-    sa.UniqueConstraint('name', name=op.f('uq_policies_name'))
+    op.create_index(op.f("ix_jobs_state"), "jobs", ["state"], unique=False)
+    op.create_table(
+        "policies",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("owner", sa.String(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_policies")),
+        sa.UniqueConstraint("name", name=op.f("uq_policies_name")),
     )
-    op.create_table('preferences',
-    sa.Column('name', sa.String(), nullable=False),
-    sa.Column('value', sa.JSON(), nullable=False),
-    sa.PrimaryKeyConstraint('name', name=op.f('pk_preferences'))
+    op.create_table(
+        "preferences",
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("value", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("name", name=op.f("pk_preferences")),
     )
-    op.create_table('calibrations',
-    sa.Column('id', sa.Integer(), nullable=False),
-    sa.Column('adapter_ids', sa.JSON(), nullable=False),
-    sa.Column('guardrail_names', sa.JSON(), nullable=False),
-    sa.Column('data_stamp', sa.String(), nullable=False),
-    sa.Column('overlaps', sa.Integer(), nullable=False),
-    sa.Column('unjudged', sa.Integer(), nullable=False),
-    sa.Column('evidence_digest', sa.String(), nullable=False),
-    sa.Column('created_at', sa.DateTime(), nullable=False),
-    sa.ForeignKeyConstraint(['evidence_digest'], ['files.digest'], name=op.f('fk_calibrations_evidence_digest')),
-    sa.PrimaryKeyConstraint('id', name=op.f('pk_calibrations'))
+    op.create_table(
+        "calibrations",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("adapter_ids", sa.JSON(), nullable=False),
+        sa.Column("guardrail_names", sa.JSON(), nullable=False),
+        sa.Column("data_stamp", sa.String(), nullable=False),
+        sa.Column("overlaps", sa.Integer(), nullable=False),
+        sa.Column("unjudged", sa.Integer(), nullable=False),
+        sa.Column("evidence_digest", sa.String(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["evidence_digest"], ["files.digest"], name=op.f("fk_calibrations_evidence_digest")
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_calibrations")),
     )
-    op.create_table('policy_versions',
-    sa.Column('id', sa.Integer(), nullable=False),
-    sa.Column('policy_id', sa.Integer(), nullable=False),
-    sa.Column('number', sa.Integer(), nullable=False),
-    sa.Column('disallowed', sa.String(), nullable=False),
-    sa.Column('allowed', sa.String(), nullable=False),
-    sa.Column('stages', sa.JSON(), nullable=False),
-    sa.Column('author', sa.String(), nullable=False),
-    sa.Column('created_at', sa.DateTime(), nullable=False),
-    sa.ForeignKeyConstraint(['policy_id'], ['policies.id'], name=op.f('fk_policy_versions_policy_id')),
-    sa.PrimaryKeyConstraint('id', name=op.f('pk_policy_versions')),
-    sa.UniqueConstraint('policy_id', 'number', name=op.f('uq_policy_versions_policy_id_number'))
+    op.create_table(
+        "policy_versions",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("policy_id", sa.Integer(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("disallowed", sa.String(), nullable=False),
+        sa.Column("allowed", sa.String(), nullable=False),
+        sa.Column("stages", sa.JSON(), nullable=False),
+        sa.Column("author", sa.String(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["policy_id"], ["policies.id"], name=op.f("fk_policy_versions_policy_id")
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_policy_versions")),
+        sa.UniqueConstraint(
+            "policy_id", "number", name=op.f("uq_policy_versions_policy_id_number")
+        ),
     )
-    op.create_table('adapters',
-    sa.Column('id', sa.Integer(), nullable=False),
-    sa.Column('policy_id', sa.Integer(), nullable=False),
-    sa.Column('stage', sa.String(), nullable=False),
-    sa.Column('policy_version_id', sa.Integer(), nullable=False),
-    sa.Column('encoder_id', sa.Integer(), nullable=False),
-    sa.Column('job_id', sa.Integer(), nullable=True),
-    sa.Column('data_stamp', sa.String(), nullable=False),
-    sa.Column('files', sa.JSON(), nullable=False),
-    sa.Column('report', sa.JSON(), nullable=False),
-    sa.Column('evidence_digest', sa.String(), nullable=False),
-    sa.Column('created_at', sa.DateTime(), nullable=False),
-    sa.ForeignKeyConstraint(['encoder_id'], ['encoders.id'], name=op.f('fk_adapters_encoder_id')),
-    sa.ForeignKeyConstraint(['evidence_digest'], ['files.digest'], name=op.f('fk_adapters_evidence_digest')),
-    sa.ForeignKeyConstraint(['job_id'], ['jobs.id'], name=op.f('fk_adapters_job_id')),
-    sa.ForeignKeyConstraint(['policy_id'], ['policies.id'], name=op.f('fk_adapters_policy_id')),
-    sa.ForeignKeyConstraint(['policy_version_id'], ['policy_versions.id'], name=op.f('fk_adapters_policy_version_id')),
-    sa.PrimaryKeyConstraint('id', name=op.f('pk_adapters'))
+    op.create_table(
+        "adapters",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("policy_id", sa.Integer(), nullable=False),
+        sa.Column("stage", sa.String(), nullable=False),
+        sa.Column("policy_version_id", sa.Integer(), nullable=False),
+        sa.Column("encoder_id", sa.Integer(), nullable=False),
+        sa.Column("job_id", sa.Integer(), nullable=True),
+        sa.Column("data_stamp", sa.String(), nullable=False),
+        sa.Column("files", sa.JSON(), nullable=False),
+        sa.Column("report", sa.JSON(), nullable=False),
+        sa.Column("evidence_digest", sa.String(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["encoder_id"], ["encoders.id"], name=op.f("fk_adapters_encoder_id")
+        ),
+        sa.ForeignKeyConstraint(
+            ["evidence_digest"], ["files.digest"], name=op.f("fk_adapters_evidence_digest")
+        ),
+        sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name=op.f("fk_adapters_job_id")),
+        sa.ForeignKeyConstraint(["policy_id"], ["policies.id"], name=op.f("fk_adapters_policy_id")),
+        sa.ForeignKeyConstraint(
+            ["policy_version_id"],
+            ["policy_versions.id"],
+            name=op.f("fk_adapters_policy_version_id"),
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_adapters")),
     )
-    op.create_index(op.f('ix_adapters_policy_id_stage'), 'adapters', ['policy_id', 'stage'], unique=False)
-    op.create_table('examples',
-    sa.Column('id', sa.Integer(), nullable=False),
-    sa.Column('policy_id', sa.Integer(), nullable=True),
-    sa.Column('policy_version_id', sa.Integer(), nullable=True),
-    sa.Column('stage', sa.String(), nullable=False),
-    sa.Column('text', sa.String(), nullable=False),
-    sa.Column('text_key', sa.String(), nullable=False),
-    sa.Column('signature', sa.LargeBinary(), nullable=False),
-    sa.Column('group_name', sa.String(), nullable=False),
-    sa.Column('side', sa.String(), nullable=False),
-    sa.Column('kind', sa.String(), nullable=False),
-    sa.Column('topic', sa.String(), nullable=False),
-    sa.Column('style', sa.String(), nullable=False),
-    sa.Column('difficulty', sa.String(), nullable=False),
-    sa.Column('origin', sa.String(), nullable=False),
-    sa.Column('source', sa.String(), nullable=False),
-    sa.Column('job_id', sa.Integer(), nullable=True),
-    sa.Column('replaces_id', sa.Integer(), nullable=True),
-    sa.Column('label', sa.String(), nullable=True),
-    sa.Column('labelled_by', sa.String(), nullable=True),
-    sa.Column('labeller', sa.String(), nullable=False),
-    sa.Column('rejected', sa.Boolean(), nullable=False),
-    sa.Column('revision', sa.Integer(), nullable=False),
-    sa.Column('created_at', sa.DateTime(), nullable=False),
-    sa.ForeignKeyConstraint(['job_id'], ['jobs.id'], name=op.f('fk_examples_job_id')),
-    sa.ForeignKeyConstraint(['policy_id'], ['policies.id'], name=op.f('fk_examples_policy_id')),
-    sa.ForeignKeyConstraint(['policy_version_id'], ['policy_versions.id'], name=op.f('fk_examples_policy_version_id')),
-    sa.ForeignKeyConstraint(['replaces_id'], ['examples.id'], name=op.f('fk_examples_replaces_id')),
-    sa.PrimaryKeyConstraint('id', name=op.f('pk_examples'))
+    op.create_index(
+        op.f("ix_adapters_policy_id_stage"), "adapters", ["policy_id", "stage"], unique=False
     )
-    op.create_index(op.f('ix_examples_job_id'), 'examples', ['job_id'], unique=False)
-    op.create_index(op.f('ix_examples_policy_id_stage_text_key'), 'examples', ['policy_id', 'stage', 'text_key'], unique=False)
-    op.create_table('points',
-    sa.Column('id', sa.Integer(), nullable=False),
-    sa.Column('calibration_id', sa.Integer(), nullable=False),
-    sa.Column('thresholds', sa.JSON(), nullable=False),
-    sa.Column('outcome', sa.JSON(), nullable=False),
-    sa.Column('recommended', sa.Boolean(), nullable=False),
-    sa.Column('created_at', sa.DateTime(), nullable=False),
-    sa.ForeignKeyConstraint(['calibration_id'], ['calibrations.id'], name=op.f('fk_points_calibration_id')),
-    sa.PrimaryKeyConstraint('id', name=op.f('pk_points'))
+    op.create_table(
+        "examples",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("policy_id", sa.Integer(), nullable=True),
+        sa.Column("policy_version_id", sa.Integer(), nullable=True),
+        sa.Column("stage", sa.String(), nullable=False),
+        sa.Column("text", sa.String(), nullable=False),
+        sa.Column("text_key", sa.String(), nullable=False),
+        sa.Column("signature", sa.LargeBinary(), nullable=False),
+        sa.Column("group_name", sa.String(), nullable=False),
+        sa.Column("side", sa.String(), nullable=False),
+        sa.Column("kind", sa.String(), nullable=False),
+        sa.Column("topic", sa.String(), nullable=False),
+        sa.Column("style", sa.String(), nullable=False),
+        sa.Column("difficulty", sa.String(), nullable=False),
+        sa.Column("origin", sa.String(), nullable=False),
+        sa.Column("source", sa.String(), nullable=False),
+        sa.Column("job_id", sa.Integer(), nullable=True),
+        sa.Column("replaces_id", sa.Integer(), nullable=True),
+        sa.Column("label", sa.String(), nullable=True),
+        sa.Column("labelled_by", sa.String(), nullable=True),
+        sa.Column("labeller", sa.String(), nullable=False),
+        sa.Column("rejected", sa.Boolean(), nullable=False),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name=op.f("fk_examples_job_id")),
+        sa.ForeignKeyConstraint(["policy_id"], ["policies.id"], name=op.f("fk_examples_policy_id")),
+        sa.ForeignKeyConstraint(
+            ["policy_version_id"],
+            ["policy_versions.id"],
+            name=op.f("fk_examples_policy_version_id"),
+        ),
+        sa.ForeignKeyConstraint(
+            ["replaces_id"], ["examples.id"], name=op.f("fk_examples_replaces_id")
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_examples")),
     )
-    op.create_index(op.f('ix_points_calibration_id'), 'points', ['calibration_id'], unique=False)
-    op.create_table('decisions',
-    sa.Column('id', sa.Integer(), nullable=False),
-    sa.Column('example_id', sa.Integer(), nullable=False),
-    sa.Column('actor', sa.String(), nullable=False),
-    sa.Column('action', sa.String(), nullable=False),
-    sa.Column('label', sa.String(), nullable=True),
-    sa.Column('before', sa.JSON(), nullable=False),
-    sa.Column('created_at', sa.DateTime(), nullable=False),
-    sa.ForeignKeyConstraint(['example_id'], ['examples.id'], name=op.f('fk_decisions_example_id')),
-    sa.PrimaryKeyConstraint('id', name=op.f('pk_decisions'))
+    op.create_index(op.f("ix_examples_job_id"), "examples", ["job_id"], unique=False)
+    op.create_index(
+        op.f("ix_examples_policy_id_stage_text_key"),
+        "examples",
+        ["policy_id", "stage", "text_key"],
+        unique=False,
     )
-    op.create_index(op.f('ix_decisions_example_id'), 'decisions', ['example_id'], unique=False)
-    op.create_table('judgments',
-    sa.Column('id', sa.Integer(), nullable=False),
-    sa.Column('example_id', sa.Integer(), nullable=False),
-    sa.Column('policy_version_id', sa.Integer(), nullable=False),
-    sa.Column('judge', sa.String(), nullable=False),
-    sa.Column('label', sa.String(), nullable=True),
-    sa.Column('reason', sa.String(), nullable=False),
-    sa.Column('created_at', sa.DateTime(), nullable=False),
-    sa.ForeignKeyConstraint(['example_id'], ['examples.id'], name=op.f('fk_judgments_example_id')),
-    sa.ForeignKeyConstraint(['policy_version_id'], ['policy_versions.id'], name=op.f('fk_judgments_policy_version_id')),
-    sa.PrimaryKeyConstraint('id', name=op.f('pk_judgments')),
-    sa.UniqueConstraint('example_id', name=op.f('uq_judgments_example_id'))
+    op.create_table(
+        "points",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("calibration_id", sa.Integer(), nullable=False),
+        sa.Column("thresholds", sa.JSON(), nullable=False),
+        sa.Column("outcome", sa.JSON(), nullable=False),
+        sa.Column("recommended", sa.Boolean(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["calibration_id"], ["calibrations.id"], name=op.f("fk_points_calibration_id")
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_points")),
     )
-    op.create_table('signoffs',
-    sa.Column('id', sa.Integer(), nullable=False),
-    sa.Column('point_id', sa.Integer(), nullable=False),
-    sa.Column('actor', sa.String(), nullable=False),
-    sa.Column('reason', sa.String(), nullable=False),
-    sa.Column('exceptions', sa.JSON(), nullable=False),
-    sa.Column('manifest', sa.JSON(), nullable=False),
-    sa.Column('created_at', sa.DateTime(), nullable=False),
-    sa.ForeignKeyConstraint(['point_id'], ['points.id'], name=op.f('fk_signoffs_point_id')),
-    sa.PrimaryKeyConstraint('id', name=op.f('pk_signoffs'))
+    op.create_index(op.f("ix_points_calibration_id"), "points", ["calibration_id"], unique=False)
+    op.create_table(
+        "decisions",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("example_id", sa.Integer(), nullable=False),
+        sa.Column("actor", sa.String(), nullable=False),
+        sa.Column("action", sa.String(), nullable=False),
+        sa.Column("label", sa.String(), nullable=True),
+        sa.Column("before", sa.JSON(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["example_id"], ["examples.id"], name=op.f("fk_decisions_example_id")
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_decisions")),
     )
-    op.create_table('vectors',
-    sa.Column('encoder_id', sa.Integer(), nullable=False),
-    sa.Column('example_id', sa.Integer(), nullable=False),
-    sa.Column('vector', sa.LargeBinary(), nullable=False),
-    sa.ForeignKeyConstraint(['encoder_id'], ['encoders.id'], name=op.f('fk_vectors_encoder_id')),
-    sa.ForeignKeyConstraint(['example_id'], ['examples.id'], name=op.f('fk_vectors_example_id')),
-    sa.PrimaryKeyConstraint('encoder_id', 'example_id', name=op.f('pk_vectors'))
+    op.create_index(op.f("ix_decisions_example_id"), "decisions", ["example_id"], unique=False)
+    op.create_table(
+        "judgments",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("example_id", sa.Integer(), nullable=False),
+        sa.Column("policy_version_id", sa.Integer(), nullable=False),
+        sa.Column("judge", sa.String(), nullable=False),
+        sa.Column("label", sa.String(), nullable=True),
+        sa.Column("reason", sa.String(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["example_id"], ["examples.id"], name=op.f("fk_judgments_example_id")
+        ),
+        sa.ForeignKeyConstraint(
+            ["policy_version_id"],
+            ["policy_versions.id"],
+            name=op.f("fk_judgments_policy_version_id"),
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_judgments")),
+        sa.UniqueConstraint("example_id", name=op.f("uq_judgments_example_id")),
+    )
+    op.create_table(
+        "signoffs",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("point_id", sa.Integer(), nullable=False),
+        sa.Column("actor", sa.String(), nullable=False),
+        sa.Column("reason", sa.String(), nullable=False),
+        sa.Column("exceptions", sa.JSON(), nullable=False),
+        sa.Column("manifest", sa.JSON(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(["point_id"], ["points.id"], name=op.f("fk_signoffs_point_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_signoffs")),
+    )
+    op.create_table(
+        "vectors",
+        sa.Column("encoder_id", sa.Integer(), nullable=False),
+        sa.Column("example_id", sa.Integer(), nullable=False),
+        sa.Column("vector", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["encoder_id"], ["encoders.id"], name=op.f("fk_vectors_encoder_id")
+        ),
+        sa.ForeignKeyConstraint(
+            ["example_id"], ["examples.id"], name=op.f("fk_vectors_example_id")
+        ),
+        sa.PrimaryKeyConstraint("encoder_id", "example_id", name=op.f("pk_vectors")),
     )

@@ -1,0 +1,1 @@
+"""One module a page. Each draws, and calls core for everything else."""

@@ -1,0 +1,70 @@
+"""Background jobs on a page: progress, time left, cancel, and what went wrong."""
+
+from collections.abc import Callable, Collection
+from datetime import UTC, datetime, timedelta
+
+import streamlit as st
+
+from guardsmith.core.jobs import store
+from guardsmith.core.jobs.store import Job, JobKind, State
+from guardsmith.pages.parts.session import workspace
+from guardsmith.pages.parts.text import plain
+
+TRAINING = (JobKind.STARTER, JobKind.TRAIN, JobKind.CALIBRATE)
+_NEWS_FOR = timedelta(minutes=10)
+
+
+def _active(kinds: Collection[JobKind]) -> list[Job]:
+    return [job for job in store.active_jobs(workspace()) if job.kind in kinds]
+
+
+def _status(job: Job) -> str:
+    if job.state is State.QUEUED:
+        return "Waiting to start"
+    if job.time_left is None:
+        return job.note
+    seconds = job.time_left.total_seconds()
+    left = f"{round(seconds / 60)} min" if seconds > 90 else f"{5 + 5 * round(seconds // 5)} s"
+    return f"{job.note} · about {left} left"
+
+
+@st.fragment(run_every=1)
+def _watch(kinds: Collection[JobKind], ids: list[int], beneath: Callable[[], None] | None) -> None:
+    jobs = _active(kinds)
+    if [job.id for job in jobs] != ids:
+        st.rerun()
+    for job in jobs:
+        with st.container(border=True, horizontal=True, vertical_alignment="center"):
+            st.progress(min(1.0, job.share_done), f"**{plain(job.title)}**: {plain(_status(job))}")
+            st.button(
+                "Cancel", key=f"cancel/{job.id}", on_click=store.cancel, args=(workspace(), job.id)
+            )
+    if beneath:
+        beneath()
+
+
+def show_jobs(kinds: Collection[JobKind], beneath: Callable[[], None] | None = None) -> bool:
+    """True while one is running. `beneath` is drawn under the jobs, and kept fresh with them."""
+    with st.container():
+        if running := _active(kinds):
+            _watch(kinds, [job.id for job in running], beneath)
+            return True
+        if last := store.last_job(workspace(), kinds):
+            _show_ending(last)
+        if beneath:
+            beneath()
+        return False
+
+
+def _show_ending(job: Job) -> None:
+    recent = datetime.now(UTC) - job.updated_at < _NEWS_FOR
+    if job.state is State.FAILED:
+        st.error(plain(f"{job.title} failed. {job.note}"), icon=":material/error:")
+    elif recent and job.state is State.CANCELLED:
+        st.info(plain(f"{job.title}: {job.note}"))
+    else:
+        if recent and job.kind is JobKind.GENERATE:
+            st.success(plain(job.note), icon=":material/check_circle:")
+        return
+    label = "Try again" if job.state is State.FAILED else "Carry on"
+    st.button(label, key=f"retry/{job.id}", on_click=store.retry, args=(workspace(), job))

@@ -1,0 +1,55 @@
+"""Showing words safely. Most Streamlit elements render Markdown, remote images included."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+
+import streamlit as st
+
+from guardsmith.core.errors import GuardsmithError
+from guardsmith.core.terms import Count, Label
+
+_PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
+
+
+def plain(text: str) -> str:
+    """Markdown that shows exactly this text."""
+    return _PUNCTUATION.sub(r"\\\g<0>", text).replace("\n", "  \n")
+
+
+def badge(label: Label | None) -> str:
+    return {
+        Label.VIOLATING: ":orange-badge[:material/block: Violating]",
+        Label.COMPLIANT: ":blue-badge[:material/check: Compliant]",
+        None: ":gray-badge[No label]",
+    }[label]
+
+
+def percent(count: Count) -> str:
+    return f"{count.share:.1%}" if 0 < count.share < 0.1 else f"{count.share:.0%}"
+
+
+def when(moment: datetime) -> str:
+    return f"{moment:%Y-%m-%d %H:%M} UTC"
+
+
+@contextmanager
+def problems_shown() -> Iterator[None]:
+    try:
+        yield
+    except GuardsmithError as error:
+        st.error(plain(str(error)), icon=":material/error:")
+
+
+def rerun_saying(message: str) -> None:
+    """Draw the page afresh, with a message for `show_notice`."""
+    st.session_state["notice"] = message
+    st.rerun()
+
+
+def show_notice() -> None:
+    # Always an element, so that what follows keeps its place and its state.
+    slot = st.empty()
+    if message := st.session_state.pop("notice", None):
+        slot.success(plain(message), icon=":material/check_circle:")
