@@ -175,12 +175,5 @@ def _sign(state: Overview, calibration: Calibration, point: Point) -> None:
     if history := signoffs(workspace(), 50):
         with st.expander("Sign-offs"):
             for one in history:
-                st.text(
-                    "\n".join(
-                        [
-                            one.summary().capitalize()[:1] + one.summary()[1:],
-                            f"Reason: {one.reason}",
-                            *one.exceptions,
-                        ]
-                    )
-                )
+                lines = [f"Went live: {one.summary()}", f"Reason: {one.reason}", *one.exceptions]
+                st.text("\n".join(lines))

@@ -49,7 +49,7 @@ def _generate(guardrail: Guardrail) -> None:
                 "Topics, separated by commas", placeholder="Leave empty, and the model chooses"
             )
             submitted = st.form_submit_button("Generate examples", type="primary")
-        note = f"Writer: {describe(workspace(), Role.GENERATOR)}. Judge: {describe(workspace(), Role.JUDGE)}."
+        note = " ".join(f"{role.capitalize()}: {describe(workspace(), role)}." for role in Role)
         if not find_endpoint(workspace(), Role.GENERATOR):
             note += (
                 " The embedded models are a download of several GB, slow without a GPU, and often "
@@ -100,9 +100,8 @@ def _table(guardrail: Guardrail) -> None:
         return
     counts = ", ".join(f"{tally.count(label):,} {label}" for label in Label)
     unlabelled = f", {tally.count(None):,} without a label" if tally.count(None) else ""
-    st.markdown(
-        f"**{total:,} examples:** {counts}{unlabelled}. People labelled {tally.by_people.total():,}."
-    )
+    by_people = tally.by_people.total()
+    st.markdown(f"**{total:,} examples:** {counts}{unlabelled}. People labelled {by_people:,}.")
     with st.container(horizontal=True, vertical_alignment="bottom"):
         wanted = st.text_input(
             "Search", placeholder="Search the examples", label_visibility="collapsed"

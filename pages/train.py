@@ -68,12 +68,13 @@ def _results(adapter: Adapter) -> None:
     if report.unreadable:
         st.caption(f"{report.unreadable:,} examples were left out: the encoder cannot read them.")
     with st.expander("Advanced", key=f"advanced/{adapter.id}", on_change="rerun") as advanced:
-        if advanced.open:  # type: ignore[attr-defined]
+        if advanced.open:
             spec = adapter.encoder.spec
             st.text(
                 f"Validation AUROC {report.auroc:.3f}; the counts above are at a score of 0.5.\n"
                 f"Trained on {report.trained_on:,} examples in {report.seconds:.0f} s, "
-                f"{text.when(adapter.trained_at)}, for version {adapter.guardrail.policy.version}.\n"
+                f"{text.when(adapter.trained_at)}, "
+                f"for version {adapter.guardrail.policy.version}.\n"
                 f"LoRA adapter on {spec.name}, revision {spec.revision[:12]}."
             )
             epochs = range(1, len(report.losses) + 1)

@@ -1,4 +1,4 @@
-"""Validation messages with every guardrail's score, and what a choice of thresholds does to them."""
+"""Validation messages with every guardrail's score, and what thresholds do to them."""
 
 from dataclasses import dataclass
 
@@ -27,7 +27,10 @@ class Outcome(BaseModel):
     ordinary_stopped_by_stage: dict[Stage, Count]
 
     def summary(self) -> str:
-        return f"Catches {self.caught} violating messages; wrongly stops {self.stopped} legitimate ones."
+        return (
+            f"Catches {self.caught} violating messages; "
+            f"wrongly stops {self.stopped} legitimate ones."
+        )
 
     @property
     def passed(self) -> float:
@@ -74,7 +77,7 @@ class Scored:
 
     def outcome(self, names: list[str], thresholds: Reals) -> Outcome:
         triggers = self.scores >= thresholds
-        any_ = triggers.any(1)
+        any_ = np.asarray(triggers.any(1))
 
         def count(rows: Flags, flags: Flags = any_) -> Count:
             return Count(int(flags[rows].sum()), int(rows.sum()))

@@ -61,7 +61,7 @@ def assign_sides(
     stored: Mapping[tuple[Hashable, Side], int],
     shares: Mapping[Side, float],
 ) -> list[Side]:
-    """`pairs` are near-duplicates among `rows`; `stored` counts earlier rows by stratum and side."""
+    """`pairs` are near-duplicates among `rows`; `stored` counts the earlier rows."""
     links = _Links(rows, pairs)
     sides = _follow_stored_rows(links, dict(group_sides))
     counts = Counter(stored) + Counter((rows[index].stratum, side) for index, side in sides.items())

@@ -14,7 +14,7 @@ from guardsmith.core.examples.draft import Draft
 from guardsmith.core.examples.store import USABLE
 from guardsmith.core.generation import plan
 from guardsmith.core.generation.choice import find_endpoint, local_model
-from guardsmith.core.generation.plan import Judge, Pair, Samples, Unusable, Writer
+from guardsmith.core.generation.plan import Generator, Judge, Pair, Samples, Unusable
 from guardsmith.core.policies.store import Guardrail
 from guardsmith.core.progress import Progress
 from guardsmith.core.terms import Label, LabelledBy, Origin, Role, Side
@@ -47,15 +47,17 @@ class Generated:
         return " ".join(filter(None, notes))
 
 
-def _writer(workspace: Workspace, guardrail: Guardrail, heartbeat: Callable[[], None]) -> Writer:
+def _generator(
+    workspace: Workspace, guardrail: Guardrail, heartbeat: Callable[[], None]
+) -> Generator:
     # Imported where used: an endpoint needs no PyTorch, and a local model no HTTP client.
     if endpoint := find_endpoint(workspace, Role.GENERATOR):
-        from guardsmith.core.generation.remote import RemoteWriter
+        from guardsmith.core.generation.remote import RemoteGenerator
 
-        return RemoteWriter(endpoint, guardrail, heartbeat)
-    from guardsmith.core.generation.local import LocalWriter
+        return RemoteGenerator(endpoint, guardrail, heartbeat)
+    from guardsmith.core.generation.local import LocalGenerator
 
-    return LocalWriter(local_model(workspace, Role.GENERATOR), guardrail, heartbeat)
+    return LocalGenerator(local_model(workspace, Role.GENERATOR), guardrail, heartbeat)
 
 
 def _judge(workspace: Workspace, guardrail: Guardrail, heartbeat: Callable[[], None]) -> Judge:
@@ -90,13 +92,13 @@ def generate(
         progress(result.added / count, doing)
 
     heartbeat()
-    writer, judge = (
-        _writer(workspace, guardrail, heartbeat),
+    generator, judge = (
+        _generator(workspace, guardrail, heartbeat),
         _judge(workspace, guardrail, heartbeat),
     )
-    source = Source(Origin.GENERATED, writer.name, writer.name, job_id)
+    source = Source(Origin.GENERATED, generator.name, generator.name, job_id)
     doing = "Choosing topics"
-    cells = plan.cells(_tidy(topics) or _tidy(writer.topics()) or [""], guardrail.stage)
+    cells = plan.cells(_tidy(topics) or _tidy(generator.topics()) or [""], guardrail.stage)
     fruitless = 0
     while True:
         doing = f"Judging; {result.added:,} of {count:,} written"
@@ -105,14 +107,14 @@ def generate(
             return result
         if fruitless >= _PATIENCE:
             raise GuardsmithError(
-                f"{writer.name} keeps giving replies that cannot be used ({result.causes}). "
+                f"{generator.name} keeps giving replies that cannot be used ({result.causes}). "
                 f"The {result.added:,} examples that it wrote are kept. Choose a stronger model, "
                 "or give it other topics."
             )
         doing = f"Writing; {result.added:,} of {count:,} written"
         # A spare pair or two saves a whole round when one is unusable.
-        wanted = min(writer.pairs_a_round, (count - result.added + 1) // 2 + 1)
-        for pair in writer.write(list(islice(cells, wanted)), _samples(workspace, guardrail)):
+        wanted = min(generator.pairs_a_round, (count - result.added + 1) // 2 + 1)
+        for pair in generator.write(list(islice(cells, wanted)), _samples(workspace, guardrail)):
             stored = _store(workspace, guardrail, pair, source, count - result.added)
             if isinstance(stored, Unusable):
                 result.unusable[stored.cause] += 1

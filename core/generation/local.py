@@ -1,6 +1,6 @@
-"""The embedded writer and judge.
+"""The embedded generator and judge.
 
-A small model asked in chat tends to answer the message it should write, so the writer has it
+A small model asked in chat tends to answer the message it should write, so the generator has it
 continue a list of pairs instead.
 """
 
@@ -29,7 +29,7 @@ def _one_line(text: str, limit: int = _CLAUSE_CHARACTERS) -> str:
     return " ".join(text.replace('"', "'").split())[:limit]
 
 
-class LocalWriter:
+class LocalGenerator:
     pairs_a_round = 12
 
     def __init__(self, name: str, guardrail: Guardrail, heartbeat: Callable[[], None]) -> None:

@@ -83,11 +83,11 @@ class Unusable:
     cause: str
 
 
-# Training examples that show the writer the owner's kind of text.
+# Training examples that show the generator the owner's kind of text.
 Samples = Sequence[tuple[Label, str]]
 
 
-class Writer(Protocol):
+class Generator(Protocol):
     name: str
     pairs_a_round: int
 

@@ -1,4 +1,4 @@
-"""The writer and the judge behind an endpoint. Users' text goes in as JSON, so it stays data."""
+"""The generator and the judge behind an endpoint. Users' text goes in as JSON, so it stays data."""
 
 import json
 import random
@@ -57,7 +57,7 @@ class _Remote:
         return f"{json.dumps({'policy': self._policy, **data}, ensure_ascii=False)}\n\n{request}"
 
 
-class RemoteWriter(_Remote):
+class RemoteGenerator(_Remote):
     pairs_a_round = CONCURRENCY
 
     def topics(self) -> list[str]:

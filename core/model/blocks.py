@@ -6,7 +6,7 @@ policy's factors broadcast, and policies in serving, where one message's states 
 """
 
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 from torch import Tensor, nn
 
@@ -105,13 +105,12 @@ class BertBlock(Block):
         probe = (query.transpose(0, 1) @ weight).transpose(0, 1) + low @ down.transpose(-1, -2)
         read = self._read(probe @ text.transpose(-1, -2), text, padding, factors)
         merged = self._project("merge", read + self.frozen["value"].get_parameter("bias"), factors)
-        token = self.layer.attention.output.LayerNorm(token + merged)
-        return token
+        return cast(Tensor, self.layer.attention.output.LayerNorm(token + merged))
 
     def _feed_forward(self, token: Tensor, factors: Factors) -> Tensor:
         inner = self.layer.intermediate.intermediate_act_fn(self._project("expand", token, factors))
-        token = self.layer.output.LayerNorm(token + self._project("contract", inner, factors))
-        return token
+        outer = self._project("contract", inner, factors)
+        return cast(Tensor, self.layer.output.LayerNorm(token + outer))
 
 
 class GemmaBlock(Block):
@@ -139,13 +138,12 @@ class GemmaBlock(Block):
         query = attention.q_norm(query.reshape(-1, groups, self.heads // groups, self.head_size))
         relevance = (query * attention.scaling @ keys.permute(0, 2, 3, 1)).flatten(1, 2)
         merged = self._project("merge", self._read(relevance, text, padding, factors), factors)
-        token = token + layer.post_attention_layernorm(merged)
-        return token
+        return token + cast(Tensor, layer.post_attention_layernorm(merged))
 
     def _feed_forward(self, token: Tensor, factors: Factors) -> Tensor:
         layer = self.layer
         normed = layer.pre_feedforward_layernorm(token)
         gate = layer.mlp.act_fn(self._project("gate", normed, factors))
         inner = gate * self._project("expand", normed, factors)
-        token = token + layer.post_feedforward_layernorm(self._project("contract", inner, factors))
-        return token
+        outer = self._project("contract", inner, factors)
+        return token + cast(Tensor, layer.post_feedforward_layernorm(outer))

@@ -20,7 +20,8 @@ class Linear:
     bias: float
 
     def __call__(self, vectors: Floats) -> Floats:
-        return vectors @ self.weight + self.bias
+        logits: Floats = vectors @ self.weight + self.bias
+        return logits
 
 
 def fit_linear(vectors: Floats, positive: Flags, strength: float = 30.0) -> Linear:

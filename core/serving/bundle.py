@@ -80,7 +80,7 @@ def write_bundle(directory: Path, document: dict[str, Any], load: Callable[[str]
                     (directory / folder.path).rmdir()
     except OSError as error:
         raise GuardsmithError(
-            f"The bundle cannot be written to {directory} ({error.strerror}). Choose another folder."
+            f"{directory} cannot be written to ({error.strerror}). Choose another folder."
         ) from error
 
 

@@ -46,6 +46,4 @@ def score(
     with opened(file) as source, progress_bar() as progress:
         unjudged = score_file(open_workspace(), source, file.name, csv_output(), progress, stage)
     for cause, count in unjudged.items():
-        say(
-            f"No judgment on {count:,} rows, which score 1 and would be blocked. {cause.explanation}"
-        )
+        say(f"No judgment on {count:,} rows, which score 1 and are blocked. {cause.explanation}")

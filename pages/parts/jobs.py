@@ -67,4 +67,6 @@ def _show_ending(job: Job) -> None:
             st.success(plain(job.note), icon=":material/check_circle:")
         return
     label = "Try again" if job.state is State.FAILED else "Carry on"
-    st.button(label, key=f"retry/{job.id}", on_click=store.retry, args=(workspace(), job))
+    if st.button(label, key=f"retry/{job.id}"):
+        store.retry(workspace(), job)
+        st.rerun()

@@ -1,6 +1,7 @@
 """Moving between steps, with the chosen policy kept in the address."""
 
 from collections.abc import Mapping, Sequence
+from typing import Literal
 
 import streamlit as st
 
@@ -19,8 +20,8 @@ def go(step: Step, policy: str | None = None) -> None:
 
 
 def button(step: Step, label: str, policy: str | None = None, primary: bool = True) -> None:
-    kind = "primary" if primary else "secondary"
-    if st.button(label, type=kind, icon=":material/arrow_forward:", icon_position="right"):  # type: ignore[arg-type]
+    kind: Literal["primary", "secondary"] = "primary" if primary else "secondary"
+    if st.button(label, type=kind, icon=":material/arrow_forward:", icon_position="right"):
         go(step, policy)
 
 
