@@ -20,7 +20,8 @@ _STEPS = {
 
 
 def main() -> None:
-    st.set_page_config(page_title="Guardsmith", layout="wide")
+    # With no icon of ours, the browser would fetch each page's from Google's servers.
+    st.set_page_config(page_title="Guardsmith", page_icon="🛡️", layout="wide")
     steps = {
         step: st.Page(
             draw, title=f"{number}. {step.title()}", icon=f":material/{icon}:", url_path=step

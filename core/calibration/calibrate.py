@@ -56,7 +56,7 @@ def _points(scored: Scored, names: list[str]) -> list[PointRow]:
     thresholds = [grid.values(settings[index]) for index in shown]
     outcomes = [scored.outcome(names, values) for values in thresholds]
 
-    fair = grid.values(balanced(grid, scored))
+    fair = balanced(scored)
     target = scored.outcome(names, fair)
     recommended = as_good_on_frontier(target, outcomes)
     if recommended is None:

@@ -47,13 +47,16 @@ def candidates(violating: Reals, harmless: Reals) -> Reals:
 class Grid:
     """For each message and guardrail, the first candidate threshold at which it triggers."""
 
-    def __init__(self, scored: Scored) -> None:
-        self.thresholds = [
-            candidates(scores[own], scores[(scored.legitimate | complies) & np.isfinite(scores)])
-            for scores, own, complies in zip(
-                scored.scores.T, scored.violates.T, scored.complies.T, strict=True
-            )
-        ]
+    def __init__(self, scored: Scored, own_only: bool = False) -> None:
+        """With `own_only`, no threshold is lowered to catch another policy's violation."""
+        self.thresholds = []
+        for scores, own, complies in zip(
+            scored.scores.T, scored.violates.T, scored.complies.T, strict=True
+        ):
+            runs = np.isfinite(scores)
+            wanted = own if own_only else scored.violating & runs
+            spared = (scored.legitimate | complies) & runs
+            self.thresholds.append(candidates(scores[wanted], scores[spared]))
         self.sizes = [len(thresholds) for thresholds in self.thresholds]
         self.levels = np.array(
             [

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from guardsmith.core.calibration.frontier import Grid, Setting
-from guardsmith.core.calibration.scored import Outcome, Scored
+from guardsmith.core.calibration.frontier import Grid
+from guardsmith.core.calibration.scored import Outcome, Reals, Scored
 
 ORDINARY_CEILING = 0.01
 
@@ -15,12 +15,13 @@ def within_ceiling(outcome: Outcome) -> bool:
     return all(count.share <= ORDINARY_CEILING for count in counts)
 
 
-def balanced(grid: Grid, scored: Scored) -> Setting:
+def balanced(scored: Scored) -> Reals:
     """Lower the threshold of whichever guardrail catches least, until none can go further.
 
     A guardrail stops at the ceiling on ordinary messages, or where one more point of its own
     catch rate would cost more than one point of its near-boundary questions.
     """
+    grid = Grid(scored, own_only=True)
     near = scored.legitimate & scored.near_boundary
     catch, limits = [], []
     for at, (own, complies) in enumerate(zip(scored.violates.T, scored.complies.T, strict=True)):
@@ -39,7 +40,7 @@ def balanced(grid: Grid, scored: Scored) -> Setting:
             setting[at], stopped = setting[at] + 1, after
         else:
             limits[at] = int(setting[at])
-    return setting
+    return grid.values(setting)
 
 
 def dominates(one: Outcome, other: Outcome) -> bool:

@@ -151,11 +151,10 @@ def _sheet(file: IO[bytes], name: str) -> Iterator[list[str]]:
     try:
         book = CalamineWorkbook.from_filelike(file)
         sheets = {
-            title: [
-                [_cell(value) for value in row]
-                for row in book.get_sheet_by_name(title).to_python(skip_empty_area=False)
-            ]
-            for title in book.sheet_names
+            sheet.name: [list(map(_cell, row)) for row in sheet.to_python(skip_empty_area=False)]
+            for sheet in (
+                book.get_sheet_by_name(title, load_merged_cells=False) for title in book.sheet_names
+            )
         }
     except CalamineError as error:
         raise GuardsmithError(

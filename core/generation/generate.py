@@ -1,5 +1,6 @@
 """Writing and judging examples in rounds. Each pair is stored as soon as it is written."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -129,6 +130,7 @@ def generate(
 
 def _tidy(topics: Sequence[str]) -> list[str]:
     tidied = (" ".join(topic.lower().split()).strip(" .,;:*\"'")[:60] for topic in topics)
+    tidied = (re.sub(r"^\d+[.)] ", "", topic) for topic in tidied)
     return list(dict.fromkeys(filter(None, tidied)))
 
 
@@ -167,7 +169,7 @@ def _store(
         has_words = any(character.isalpha() for character in draft.text)
         if not has_words or len(draft.text) > _LONGEST_EXAMPLE or draft.key in _echoes(guardrail):
             return Unusable("not in the form asked for")
-    if drafts[0].key == drafts[1].key:
+    if len({tuple(re.findall(r"\w+", draft.text.casefold())) for draft in drafts}) == 1:
         return Unusable("with the same text for both labels")
     with workspace.db.write() as session:
         added = add_examples(session, guardrail, drafts[:room], source).total()
