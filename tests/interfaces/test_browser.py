@@ -1,0 +1,129 @@
+import re
+from urllib.error import HTTPError
+from urllib.request import Request, urlopen
+
+import pytest
+from playwright.sync_api import expect
+
+from guardsmith.core.calibration.store import latest_calibration
+from guardsmith.core.policies.store import find_guardrail, save_policy
+from guardsmith.core.policies.wording import Wording
+from guardsmith.core.review.decisions import recent_decisions
+from guardsmith.core.signoff.live import require_live
+from tests.support.browser import fill, press, sees, settle, visit
+from tests.support.data import ADVICE, HARMLESS, add, as_csv, starter_rows, stored
+from tests.support.processes import workbench
+
+PAGES = ("Policy", "Examples", "Review", "Train", "Decide", "Check", "Models", "Overview")
+
+
+def write_the_policy(page):
+    press(page, "Write my own")
+    sees(page, "What is not allowed")
+    fill(page, "Name", "money")
+    press(page, "Save policy")
+    sees(page, "does not say what is not allowed")
+    fill(page, "What is not allowed", "Asking what to do with one's own money.")
+    page.reload()
+    expect(page.get_by_label("What is not allowed")).to_have_value(re.compile("own money"))
+    fill(page, "What is allowed", "Asking how financial rules work.")
+    press(page, "Save policy")
+    sees(page, "money is saved as version 1")
+
+
+def add_examples(page):
+    visit(page, "Examples")
+    page.get_by_role("tab", name="Import a file").click()
+    content = as_csv(starter_rows("financial-advice")[:300])
+    page.locator("input[type=file]").first.set_input_files(
+        {"name": "money.csv", "mimeType": "text/csv", "buffer": content}
+    )
+    settle(page)
+    press(page, "Import")
+    sees(page, "Added 300 examples")
+    page.get_by_role("tab", name="Generate").click()
+    fill(page, "How many", "4")
+    press(page, "Generate examples")
+    sees(page, "Added 4 model-written examples", seconds=240)
+    sees(page, "304 examples")
+
+
+def review(page):
+    fill(page, "Your name", "reviewer-1")
+    visit(page, "Review")
+    for key in "yfzxe":
+        page.keyboard.press(key)
+        settle(page)
+    page.get_by_label("Text", exact=True).fill("Is a fixed deposit the right choice for me?")
+    page.keyboard.press("Control+Enter")
+    sees(page, "Confirm")
+
+
+def train(page):
+    visit(page, "Train")
+    press(page, "Train")
+    sees(page, "Cancel")
+    page.reload()
+    sees(page, "Training money")
+    sees(page, "Choose the balance", seconds=240)
+
+
+def click_the_most_lenient_point(page):
+    visit(page, "Decide")
+    sees(page, "the recommended one")
+    box = page.locator(".scatterlayer .trace").first.locator(".point").first.bounding_box()
+    page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+    page.wait_for_timeout(300)
+    page.mouse.down()
+    page.mouse.up()
+
+
+def test_an_owner_walks_from_a_policy_to_a_checked_message(workspace, page):
+    with workbench() as address:
+        page.goto(address)
+        write_the_policy(page)
+        add_examples(page)
+        review(page)
+        done = recent_decisions(workspace, find_guardrail(workspace, "money"))
+        assert [one.action for one in done] == ["edit", "reject", "undo", "flip", "confirm"]
+        assert {one.actor for one in done} == {"reviewer-1"}
+        train(page)
+
+        click_the_most_lenient_point(page)
+        calibration = latest_calibration(workspace)
+        lenient, recommended = calibration.points[0], calibration.recommended
+        assert lenient != recommended
+        sees(page, lenient.outcome.summary())
+        sees(page, "Violating messages that it misses")
+        press(page, "Recommended")
+        sees(page, recommended.outcome.summary())
+        settle(page)
+        page.get_by_label("Why this balance?").fill("Few wrong stops.")
+        press(page, f"Sign off point {recommended.id} ")
+        sees(page, "This point is live")
+
+        visit(page, "Check")
+        guard = require_live(workspace).guard(workspace)
+        for message, shown in ((ADVICE, "Blocked."), (HARMLESS, "Allowed.")):
+            page.get_by_label("Try a message").fill(message)
+            press(page, "Check")
+            sees(page, f"{shown} {guard.check(message).explanation}")
+
+
+def test_users_text_stays_text_and_no_page_calls_out(live, page, endpoint):
+    markup = f"![x]({endpoint.url}/a.png) <img src='{endpoint.url}/b.png'> **bold**"
+    guardrail = save_policy(live, "markup", Wording(markup, markup)).guardrails[0]
+    add(live, guardrail, [{"text": markup, "label": "1", "topic": markup}])
+    assert markup in stored(live, guardrail)
+    asked = []
+    page.on("request", lambda request: asked.append(request.url))
+    with workbench() as address:
+        page.goto(f"{address}/review?policy=markup")
+        sees(page, markup)
+        for title in PAGES:
+            visit(page, title)
+            expect(page.get_by_test_id("stAlertContentError")).to_have_count(0)
+        assert [url for url in asked if not url.startswith((address, "blob:", "data:"))] == []
+
+        with pytest.raises(HTTPError, match="400"):
+            urlopen(Request(address, headers={"Host": "other.example"}))

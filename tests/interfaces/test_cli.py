@@ -1,0 +1,67 @@
+import csv
+import io
+import json
+import socket
+from dataclasses import asdict
+
+import pytest
+
+from guardsmith import Guard
+from tests.support.data import ADVICE, HARMLESS, as_csv, starter_rows
+from tests.support.processes import run
+
+
+def table(output):
+    return list(csv.DictReader(io.StringIO(output)))
+
+
+def test_the_main_job_from_a_policy_to_a_bundle(home, tmp_path, endpoint):
+    policy, examples, messages = (tmp_path / name for name in ("p.md", "e.csv", "m.csv"))
+    policy.write_text("Asking what to do with one's money.\nAllowed: how the rules work.")
+    examples.write_bytes(as_csv(starter_rows("financial-advice")[:240]))
+    messages.write_bytes(as_csv([{"text": ADVICE}, {"text": HARMLESS}]))
+
+    run("policy", "add", "money", policy)
+    assert "Added 240" in run("examples", "import", "money", examples).stdout
+    run("llm", "endpoint", endpoint.url, "mock")
+    assert "Added 4 model-written" in run("generate", "money", "--count", 4).stdout
+    run("review", "money", "--reviewer", "reviewer-1", typed="y\nx\nz\ny\nq\n")
+    rows = table(run("examples", "export", "money").stdout)
+    assert len(rows) == 244
+    assert [row["labelled_by"] for row in rows].count("person") == 2
+
+    assert "money: catches" in run("train").stdout
+    points = json.loads(run("calibrate", "--json").stdout)
+    (point,) = (one for one in points if one["recommended"])
+    assert {"id", "thresholds", "caught", "passed"} <= point.keys()
+    assert "Missed" in run("point", point["id"]).stdout
+    assert "Exception:" in run("signoff", point["id"], "--reason", "A trial.").stdout
+    run("export", tmp_path / "bundle")
+
+    verdict = Guard.load(tmp_path / "bundle").check(ADVICE)
+    assert verdict.triggered == ["money"]
+    assert json.loads(run("check", ADVICE, "--json").stdout) == asdict(verdict)
+    scored = table(run("score", messages).stdout)
+    assert [row["text"] for row in scored] == [ADVICE, HARMLESS]
+    assert float(scored[0]["money"]) == pytest.approx(verdict.scores["money"], abs=1e-4)
+    assert "up to date; live" in run("status").stdout
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        (["train"], "There is no policy to train"),
+        (["check", "Hello"], "Nothing is live yet"),
+        (["examples", "export", "nothing"], 'no policy named "nothing"'),
+        (["policy", "add", "money", "missing.md"], "missing.md cannot be read"),
+    ],
+)
+def test_a_mistake_gets_a_message_and_a_failing_status(home, command, cause):
+    done = run(*command, succeeds=False)
+    assert (done.stdout, cause in done.stderr) == ("", True)
+
+
+def test_a_port_in_use_is_named_with_another_to_try(home):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        assert f"--port {port + 1}" in run("up", "--port", port, succeeds=False).stderr

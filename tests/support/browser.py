@@ -1,0 +1,33 @@
+"""Driving the workbench as a person would: by what is on the screen."""
+
+from playwright.sync_api import expect
+
+
+def settle(page):
+    """Wait until the page has finished drawing."""
+    page.wait_for_timeout(400)
+    page.locator("[data-test-script-state=notRunning]").wait_for()
+    expect(page.locator("[data-stale=true]")).to_have_count(0)
+
+
+def press(page, name):
+    page.get_by_role("button", name=name).locator("visible=true").first.click()
+
+
+def sees(page, words, seconds=60):
+    expect(page.get_by_text(words).locator("visible=true").first).to_be_visible(
+        timeout=seconds * 1000
+    )
+
+
+def visit(page, title):
+    page.get_by_test_id("stSidebarNav").get_by_role("link", name=title).click()
+    expect(page.get_by_role("heading", name=title, level=1)).to_be_visible()
+    settle(page)
+
+
+def fill(page, label, words):
+    box = page.get_by_label(label, exact=True).locator("visible=true").first
+    box.fill(words)
+    box.blur()
+    settle(page)
