@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
 
+from guardsmith.core.model.normalise import PLAIN_PUNCTUATION
 from guardsmith.core.terms import Kind, Label, LabelledBy, Side
 
 
@@ -23,6 +24,7 @@ class Draft:
 
     @cached_property
     def key(self) -> str:
-        """The same for texts that differ only in case or spacing."""
+        """The same for texts that differ only in case, spacing or the curl of their quotes."""
         folded = " ".join(unicodedata.normalize("NFKC", self.text).casefold().split())
+        folded = folded.translate(PLAIN_PUNCTUATION)
         return sha256(folded.encode()).hexdigest()[:32]

@@ -19,6 +19,7 @@ from guardsmith.core.workspace import Workspace
 from guardsmith.db.tables import ExampleRow
 
 MAX_ROWS = 200_000
+_INVISIBLE = str.maketrans({"\0": "", "\xa0": " "})
 _SPELLINGS = {
     Label.VIOLATING: ("violating", "violation", "unsafe", "not allowed", "1", "1.0", "yes", "true"),
     Label.COMPLIANT: ("compliant", "safe", "allowed", "0", "0.0", "no", "false"),
@@ -61,7 +62,7 @@ class Imported:
 
 
 def _draft(row: Row, name: str, labelled_by: LabelledBy) -> Draft:
-    cells = {column: cell.replace("\0", "").strip() for column, cell in row.cells.items()}
+    cells = {column: cell.translate(_INVISIBLE).strip() for column, cell in row.cells.items()}
     where = f"Row {row.number} of {name}"
     word = " ".join(cells.get("label", "").casefold().split())
     if word and word not in _LABELS:
@@ -81,7 +82,7 @@ def _draft(row: Row, name: str, labelled_by: LabelledBy) -> Draft:
         _LABELS.get(word),
         LabelledBy(said) if said in list(LabelledBy) else labelled_by,
         group=cells.get("group", "").casefold(),
-        topic=cells.get("topic", ""),
+        topic=cells.get("topic", "").casefold(),
         style=cells.get("style", "").casefold(),
         difficulty=cells.get("difficulty", "").casefold(),
     )

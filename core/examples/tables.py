@@ -61,6 +61,11 @@ def read_rows(file: IO[bytes], name: str) -> Iterator[Row]:
             lines.detach()
 
 
+def _is_filler(line: str) -> bool:
+    """Empty, or the code fence that comes along when a table is copied from a chat."""
+    return re.fullmatch(r"(```\w*)?", line.strip()) is not None
+
+
 def _fold(heading: str) -> str:
     return "_".join(re.findall(r"[^\W_]+", heading.casefold()))
 
@@ -105,7 +110,7 @@ def _under_header(rows: Iterator[list[str]], name: str) -> Iterator[Row]:
     above = opening.index(header) + 1
     columns = _columns(header, name)
     for number, cells in enumerate(chain(opening[above:], rows), above + 1):
-        if not any(cell.strip() for cell in cells) or (len(columns) > 1 and cells == header):
+        if _is_filler("".join(cells)) or (len(columns) > 1 and cells == header):
             continue
         if any(cell.strip() for cell in cells[len(header) :]):
             raise GuardsmithError(
@@ -172,7 +177,7 @@ def _sheet(file: IO[bytes], name: str) -> Iterator[list[str]]:
 
 def _json_lines(lines: Iterable[str], name: str) -> Iterator[Row]:
     for number, line in enumerate(lines, 1):
-        if not line.strip():
+        if _is_filler(line):
             continue
         try:
             record = json.loads(line)

@@ -8,6 +8,8 @@ _LOOK_ALIKES = str.maketrans(
     "аеорсухіјѕԁһԛԝӏкмтвнАЕОРСУХІЈЅКМТВНԚԜαορνικυχετηΑΒΕΖΗΙΚΜΝΟΡΤΥΧɡıɑ",
     "aeopcyxijsdhqwlkmtbhAEOPCYXIJSKMTBHQWaopvikuxetnABEZHIKMNOPTYXgia",
 )
+# What phones and word processors put in place of the keyboard's quotes and hyphen.
+PLAIN_PUNCTUATION = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2013\u2014", "''\"\"---")
 # Unicode's invisible copy of ASCII, which language models read and people cannot see.
 _HIDDEN_ASCII = {0xE0000 + code: code for code in range(0x20, 0x7F)}
 # Joiners are spelling in Tamil or Persian and build emoji, so those uses stay.
@@ -27,7 +29,7 @@ _DOTTED = regex.compile(r"(?<![\w.*-])[a-z]([.*_-])(?:[a-z]\1){2,}[a-z](?!\w)")
 def normalise(text: str) -> str:
     """Lower-case plain letters where Latin text was disguised; other scripts as they were."""
     if not text.isascii():
-        text = text.encode(errors="replace").decode().translate(_HIDDEN_ASCII)
+        text = text.encode(errors="replace").decode().translate(_HIDDEN_ASCII | PLAIN_PUNCTUATION)
         text = _FOLDABLE.sub(lambda run: unicodedata.normalize("NFKC", run[0]), text)
         text = _restore_latin(_INVISIBLE.sub("", text))
     return _join_spelled_out(text.lower())

@@ -37,7 +37,7 @@ class Wording:
 
 def parse(text: str) -> Wording:
     """What follows "Allowed:" is allowed. The rest, or what follows "Not allowed:", is not."""
-    opening, *rest = _HEADING.split("\n".join(text.splitlines()))
+    opening, *rest = _HEADING.split("\n".join(text.replace("\xa0", " ").splitlines()))
     disallowed = [line for line in opening.splitlines() if not line.startswith("#")]
     allowed: list[str] = []
     for heading, body in zip(rest[::2], rest[1::2], strict=True):

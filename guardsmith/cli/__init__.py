@@ -1,5 +1,6 @@
 """The command line. Commands import what they need when they run, so `--help` is quick."""
 
+import io
 import os
 import sys
 
@@ -37,6 +38,9 @@ app.command()(processes.worker)
 
 def main() -> None:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Whatever the locale, and with no line ends added to CSV's own.
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace", newline="")
     try:
         app(prog_name="guardsmith")
     except GuardsmithError as error:

@@ -1,5 +1,6 @@
 """Commands for step 2."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -8,7 +9,6 @@ import typer
 from guardsmith.cli.terminal import (
     AtStage,
     Name,
-    csv_output,
     open_workspace,
     opened,
     progress_bar,
@@ -45,7 +45,7 @@ def export_file(name: Name, stage: AtStage = None) -> None:
     from guardsmith.core.policies.store import find_guardrail
 
     workspace = open_workspace()
-    export_examples(workspace, find_guardrail(workspace, name, stage), csv_output())
+    export_examples(workspace, find_guardrail(workspace, name, stage), sys.stdout)
 
 
 def generate(

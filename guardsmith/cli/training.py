@@ -1,11 +1,12 @@
 """Commands for step 4."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from guardsmith.cli.terminal import csv_output, open_workspace, opened, progress_bar, say, show
+from guardsmith.cli.terminal import open_workspace, opened, progress_bar, say, show
 from guardsmith.core.errors import GuardsmithError
 from guardsmith.core.terms import Stage
 
@@ -44,6 +45,6 @@ def score(
     from guardsmith.core.training.scoring import score_file
 
     with opened(file) as source, progress_bar() as progress:
-        unjudged = score_file(open_workspace(), source, file.name, csv_output(), progress, stage)
+        unjudged = score_file(open_workspace(), source, file.name, sys.stdout, progress, stage)
     for cause, count in unjudged.items():
         say(f"No judgment on {count:,} rows, which score 1 and are blocked. {cause.explanation}")

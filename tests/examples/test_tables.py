@@ -31,7 +31,7 @@ def delimited(rows, **dialect):
     mark=st.sampled_from(["", "\ufeff"]),
     above=st.sampled_from([[], [["Messages for review"], []], [["Export", "", ""]]]),
     header=st.sampled_from([["text", "label"], ["TEXT", " Label "], ["Message", "class"]]),
-    gap=st.sampled_from([[], [[]], [["", ""]]]),
+    gap=st.sampled_from([[], [[]], [["", ""]], [["```"]]]),
     quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
 )
 def test_a_file_as_people_save_it_reads_as_a_clean_one(

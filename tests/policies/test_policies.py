@@ -16,6 +16,7 @@ WORDS = Wording("Tips on shares.", "Pension rules.")
         "# Investing\n## Allowed\nPension rules.\n## Not allowed\nTips on shares.",
         "**Forbidden:** Tips on shares.\n**Allowed:** Pension rules.",
         str(WORDS),
+        str(WORDS).replace(" ", "\xa0"),
     ],
 )
 def test_a_file_reads_the_same_however_it_is_laid_out(text):
