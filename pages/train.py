@@ -77,9 +77,9 @@ def _results(adapter: Adapter) -> None:
                 f"for version {adapter.guardrail.policy.version}.\n"
                 f"LoRA adapter on {spec.name}, revision {spec.revision[:12]}."
             )
-            epochs = range(1, len(report.losses) + 1)
+            epochs = range(1, len(report.training_losses) + 1)
             st.line_chart(
-                {"Epoch": epochs, "Training loss": report.losses},
+                {"Epoch": epochs, "Training loss": report.training_losses},
                 x="Epoch",
                 y="Training loss",
                 height=200,

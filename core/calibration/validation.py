@@ -103,8 +103,8 @@ def _score_stage(
                 labels = scored.violates if row.violating else scored.complies
                 labels[index, column[row.policy_id]] = True
 
-    with_words = np.array([result.vector is not None for result in results])
-    vectors = np.array([result.vector for result in results if result.vector is not None])
+    with_words = np.array([len(result.pooled) > 0 for result in results])
+    vectors = np.array([np.mean(result.pooled, axis=0) for result in results if result.pooled])
     trivial = np.array([any(row.trivial for row in same) for same in judged])
     _, ordinary_vectors = encodings.vectors(ordinary, quiet)
     suspected = np.zeros(len(judged), bool)

@@ -9,6 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+from threadpoolctl import ThreadpoolController
+
+_THREADS = ThreadpoolController()
 
 Floats = NDArray[np.float32]
 Flags = NDArray[np.bool_]
@@ -29,14 +33,28 @@ def fit_linear(vectors: Floats, positive: Flags, strength: float = 30.0) -> Line
     centre = vectors.mean(0)
     spread = max(float(np.sqrt(vectors.var(0).sum())), 1e-6)
     model = LogisticRegression(C=strength, class_weight="balanced", max_iter=500)
-    model.fit((vectors - centre) / spread, positive)
+    # The solver's steps are so small that threads make it several times slower.
+    with _THREADS.limit(limits=1):
+        model.fit((vectors - centre) / spread, positive)
     weight = (model.coef_[0] / spread).astype(np.float32)
     return Linear(weight, float(model.intercept_[0] - weight @ centre))
 
 
+def gain_from_rows(
+    vectors: Floats, violating: Flags, held_out: Floats, truth: Flags
+) -> dict[int, float]:
+    """A linear head's held-out AUROC on an eighth, a quarter, half and all of the rows."""
+    sizes = [len(vectors) >> halvings for halvings in (3, 2, 1, 0)]
+    return {
+        size: roc_auc_score(truth, fit_linear(vectors[:size], violating[:size])(held_out))
+        for size in sizes
+        if len(set(violating[:size])) == 2
+    }
+
+
 def _directions(vectors: Floats, centre: Floats) -> Floats:
     shifted = vectors - centre
-    return shifted / np.maximum(np.linalg.norm(shifted, axis=1, keepdims=True), 1e-6)
+    return np.asarray(shifted / np.maximum(np.linalg.norm(shifted, axis=1, keepdims=True), 1e-6))
 
 
 class Boundary:
@@ -44,7 +62,7 @@ class Boundary:
 
     def __init__(self, own: Floats, violating: Flags, ordinary: Floats) -> None:
         self.head = fit_linear(own, violating)
-        self._own, self._violating = own, violating
+        self._violating = violating
         self._centre = ordinary.mean(0)
         self._directions = _directions(own, self._centre)
         # "Stay on banking" forbids everything but a subject, so most ordinary messages rightly
@@ -75,17 +93,20 @@ class Boundary:
         )
         return suspected
 
-    def scope(self, presumed: Floats, trivial: Flags) -> Linear:
-        """A head that is positive on the policy's subject and negative on everything else."""
-        outside = presumed[trivial if self.open_ended else ~self.suspects(presumed, trivial)]
-        if not len(outside):
-            return Linear(np.zeros_like(self.head.weight), 20.0)
-        # All examples mark the subject; the violating ones alone sharpen its edge.
-        heads = [
-            fit_linear(
-                np.concatenate([inside, outside]),
-                np.arange(len(inside) + len(outside)) < len(inside),
-            )
-            for inside in (self._own, self._own[self._violating])
-        ]
-        return Linear(heads[0].weight + heads[1].weight, heads[0].bias + heads[1].bias - 1)
+    def outside(self, presumed: Floats, trivial: Flags) -> Flags:
+        """Which presumed-compliant rows are safe to learn from."""
+        return trivial if self.open_ended else ~self.suspects(presumed, trivial)
+
+
+def fit_scope(own: Floats, violating: Flags, outside: Floats) -> Linear:
+    """A head that is positive on the policy's subject and negative on everything else."""
+    if not len(outside):
+        return Linear(np.zeros(own.shape[1], np.float32), 40.0)
+    # All examples mark the subject; the violating ones alone sharpen its edge.
+    broad, sharp = (
+        fit_linear(
+            np.concatenate([inside, outside]), np.arange(len(inside) + len(outside)) < len(inside)
+        )
+        for inside in (own, own[violating])
+    )
+    return Linear(broad.weight + sharp.weight, broad.bias + sharp.bias)

@@ -1,6 +1,6 @@
 """The PyTorch model: which encoders are supported, and a policy's path from states to a logit."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,13 +12,19 @@ from guardsmith.core.errors import GuardsmithError
 from guardsmith.core.model.blocks import BertBlock, Block, GemmaBlock
 from guardsmith.core.model.hub import ModelFolder
 from guardsmith.core.model.pretrained import loading
-from guardsmith.core.model.text_pass import BertTextPass, GemmaTextPass, TextPass
+from guardsmith.core.model.text_pass import (
+    ADAPTED_LAYERS,
+    BertTextPass,
+    GemmaTextPass,
+    TextPass,
+    pooled_layers,
+)
 
-ADAPTED_LAYERS = 3
 LORA_RANK = 8
-# A message outside the policy's subject scores at most this logit. Capping it, where a product
-# of probabilities would sink it, leaves it ranked above messages that are plainly compliant.
-OUT_OF_SCOPE_CAP = -1.0
+# Being off the policy's subject lowers a logit to about this and no further, so such messages
+# keep their order and stay above the plainly compliant ones. A product would sink them.
+OUT_OF_SCOPE_LOGIT = -1.5
+_OUT_OF_SCOPE_SLOPE = 0.02
 
 
 @dataclass(frozen=True)
@@ -55,8 +61,7 @@ def load_encoder(folder: ModelFolder) -> Any:
 
 
 def text_pass(model: Any) -> TextPass:
-    layers = min(ADAPTED_LAYERS, model.config.num_hidden_layers)
-    return FAMILIES[model.config.model_type].text_pass(model, layers).eval()
+    return FAMILIES[model.config.model_type].text_pass(model).eval()
 
 
 class PolicyPass(nn.Module):
@@ -67,12 +72,9 @@ class PolicyPass(nn.Module):
         family = FAMILIES[model.config.model_type]
         layers = list(enumerate(model.get_submodule(family.layers)))[-ADAPTED_LAYERS:]
         self.width: int = model.config.hidden_size
-        self.pooled_width = self.width * (len(layers) + 1)
+        self.pooled_width = self.width * len(pooled_layers(model.config.num_hidden_layers))
         self.stack = [
-            (
-                f"{family.layers}.{number}",
-                family.block(layer, model.config.num_attention_heads, number == layers[-1][0]),
-            )
+            (f"{family.layers}.{number}", family.block(layer, model.config.num_attention_heads))
             for number, layer in layers
         ]
         self.blocks = nn.ModuleList(block for _, block in self.stack)
@@ -82,49 +84,49 @@ class PolicyPass(nn.Module):
         return {
             f"{prefix}.{path}": block.weight(name)
             for prefix, block in self.stack
-            for name, path in block.paths.items()
+            for name, path in block.PATHS.items()
         }
 
     def shapes(self) -> dict[str, tuple[int, ...]]:
-        """Every weight that one policy brings."""
+        """Every weight that one policy brings. Its two heads are violation and scope."""
         shapes: dict[str, tuple[int, ...]] = {
-            "token_weight": (self.width,),
-            "pooled_weight": (self.pooled_width,),
-            "bias": (1,),
-            "scope_weight": (self.pooled_width,),
-            "scope_bias": (1,),
+            "token_weight": (self.width * len(self.stack), 2),
+            "pooled_weight": (self.pooled_width, 2),
+            "bias": (1, 2),
         }
         for path, weight in self.adapted().items():
-            shapes[f"{path}.lora_A.weight"] = (weight.shape[1], LORA_RANK)
-            shapes[f"{path}.lora_B.weight"] = (LORA_RANK, weight.shape[0])
+            shapes[f"{path}.lora_A.weight"] = (LORA_RANK, weight.shape[1])
+            shapes[f"{path}.lora_B.weight"] = (weight.shape[0], LORA_RANK)
         return shapes
 
-    def token(self, states: Tensor, mask: Tensor | None, weights: Mapping[str, Tensor]) -> Tensor:
-        """The policy token's final state. `states` is (layer, message, token, width)."""
-        texts = states.unbind(0)
+    def token(
+        self, texts: Sequence[Tensor], mask: Tensor | None, weights: Mapping[str, Tensor]
+    ) -> Tensor:
+        """Each policy's token for each message, after each layer, side by side."""
         if mask is None:
-            token, padding = texts[0].mean(1, keepdim=True), None
+            token, padding = texts[0].mean(1).unsqueeze(0), None
         else:
             mask = mask.unsqueeze(1)
-            token, padding = mask / mask.sum(2, keepdim=True) @ texts[0], mask.log()
+            token = (mask / mask.sum(2, keepdim=True) @ texts[0]).transpose(0, 1)
+            padding = mask.log().unsqueeze(1)
+        features = []
         for (prefix, block), text in zip(self.stack, texts, strict=True):
             factors = {
                 name: (
                     weights[f"{prefix}.{path}.lora_A.weight"],
                     weights[f"{prefix}.{path}.lora_B.weight"],
                 )
-                for name, path in block.paths.items()
+                for name, path in block.PATHS.items()
             }
             token = block(token, text, padding, factors)
-        return token.squeeze(1)
+            features.append(block.features(token))
+        return torch.cat(features, 2)
 
-    def forward(self, states: Tensor, pooled: Tensor, weights: Mapping[str, Tensor]) -> Tensor:
-        """Each policy's logit for one window."""
-        token = self.token(states.unsqueeze(1), None, weights)
-
-        def dot(features: Tensor, name: str) -> Tensor:
-            return (features * weights[name]).sum(-1, keepdim=True)
-
-        violation = dot(token, "token_weight") + dot(pooled, "pooled_weight") + weights["bias"]
-        out_of_scope = torch.sigmoid(-dot(pooled, "scope_weight") - weights["scope_bias"])
-        return (violation - out_of_scope * (violation - OUT_OF_SCOPE_CAP).relu()).squeeze(-1)
+    def forward(
+        self, texts: Sequence[Tensor], pooled: Tensor, weights: Mapping[str, Tensor]
+    ) -> Tensor:
+        """Logits as (policy, message): a text must be over the line and on the subject."""
+        both = self.token(texts, None, weights) @ weights["token_weight"]
+        violation, scope = (both + pooled @ weights["pooled_weight"] + weights["bias"]).unbind(2)
+        floor = OUT_OF_SCOPE_LOGIT + _OUT_OF_SCOPE_SLOPE * violation
+        return torch.minimum(violation, torch.maximum(scope, floor))

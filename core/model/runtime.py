@@ -1,17 +1,12 @@
-"""The serving path on ONNX Runtime. Calibration scores on it too, and training reads its states.
-
-The int8 graph takes its scales from its input, so it is given one window a call: a score then
-never depends on what else is being scored.
-"""
+"""The serving path on ONNX Runtime. Calibration scores on it too, and training reads its states."""
 
 import json
 import os
-from collections import deque
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import TypeVar
 
 import numpy as np
 import onnxruntime as ort
@@ -24,13 +19,19 @@ from guardsmith.core.model import spec as names
 from guardsmith.core.model.languages import Reader
 from guardsmith.core.model.normalise import normalise
 from guardsmith.core.model.spec import MAX_CHARACTERS, EncoderSpec
-from guardsmith.core.model.windows import cover, sentences
+from guardsmith.core.model.windows import (
+    SHORT_TOKENS,
+    Window,
+    Windows,
+    overlapping_parts,
+    sentences,
+)
 
 Floats = NDArray[np.float32]
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
-_CORES = os.cpu_count() or 1
+_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+_TOKENS_A_BATCH = 256
+_WINDOWS_AT_A_TIME = 2_000
 _WORDS = regex.compile(r"[\p{L}\p{N}]")
 
 
@@ -52,66 +53,84 @@ class Scores:
 
     values: NDArray[np.float64]
     no_judgment: NoJudgment | None = None
-    # The text's pooled vector, where the encoder ran.
-    vector: Floats | None = None
+    # The pooled vectors of the text's main windows.
+    pooled: Sequence[Floats] = ()
 
 
 def _session(graph: bytes, bulk: bool) -> ort.InferenceSession:
+    ort.disable_telemetry_events()
     options = ort.SessionOptions()
     options.intra_op_num_threads = 1 if bulk else min(4, _CORES)
-    # Two graphs take turns; threads left spinning for one would slow the other.
-    options.add_session_config_entry("session.force_spinning_stop", "1")
+    # Its plans are kept for each shape of input, and there are thousands of shapes.
+    options.enable_mem_pattern = False
     return ort.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
 
-def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """Results in order, on every core, holding only a few items at a time."""
-    with ThreadPoolExecutor(_CORES) as pool:
-        pending: deque[Future[Result]] = deque()
-        for item in items:
-            pending.append(pool.submit(work, item))
-            if len(pending) >= 8 * _CORES:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+def _batches(windows: Sequence[Window]) -> list[list[int]]:
+    """Positions of windows of one length, which need no padding."""
+    by_length = defaultdict(list)
+    for at, window in enumerate(windows):
+        by_length[len(window)].append(at)
+    return [
+        same[start : start + size]
+        for length, same in by_length.items()
+        for size in [max(1, _TOKENS_A_BATCH // (length + 2))]
+        for start in range(0, len(same), size)
+    ]
 
 
 class Encoder:
     def __init__(self, spec: EncoderSpec, read: Callable[[str], bytes], bulk: bool = False) -> None:
-        """`bulk` gives each text one core, for `in_parallel`; otherwise one text has them all."""
-        ort.disable_telemetry_events()
+        """`bulk` gives each batch a core of its own; otherwise one text has them all."""
         self.spec = spec
+        self._bulk = bulk
+        self._graph = _session(read(names.GRAPH), bulk)
         self._tokenizer = Tokenizer.from_buffer(read(names.TOKENIZER))
         # "[SEP]" in a message is text like any other.
         self._tokenizer.encode_special_tokens = True
         self._reader = Reader(spec.scripts)
-        self._text_graph = _session(read(names.TEXT_GRAPH), bulk)
-        self.policy_graph = _session(read(names.POLICY_GRAPH), bulk)
 
-    def _ids(self, text: str) -> list[int]:
-        ids: list[int] = self._tokenizer.encode(text, add_special_tokens=False).ids
+    def _ids(self, text: str) -> Window:
+        ids: Window = self._tokenizer.encode(text, add_special_tokens=False).ids
         return ids
 
-    def windows(self, text: str) -> list[list[int]] | NoJudgment:
-        """What to score: nothing for a text with no words, and sentences for a long one."""
+    def windows(self, text: str) -> Windows | NoJudgment:
+        """What to score. There is nothing in a text with no words."""
         if len(text) > MAX_CHARACTERS:
             return NoJudgment.TOO_LONG
         text = normalise(text)
         if not _WORDS.search(text):
-            return []
+            return Windows([], [])
         ids = self._ids(text)
         if not self._reader.can_read(text, len(ids)):
             return NoJudgment.UNREADABLE
         size = self.spec.window_tokens
-        if len(ids) <= size:
-            return [ids]
-        return [part for sentence in sentences(text) for part in cover(self._ids(sentence), size)]
+        if len(ids) <= min(size, SHORT_TOKENS):
+            return Windows([ids], [])
+        parts = overlapping_parts(map(self._ids, sentences(text)), min(size, SHORT_TOKENS))
+        return Windows([ids] if len(ids) <= size else [], parts)
 
-    def encode(self, window: Sequence[int]) -> tuple[Floats, Floats]:
-        """The states that policy tokens read (layer, token, width), and the pooled vector."""
-        ids = np.array([[*self.spec.opening_ids, *window, *self.spec.closing_ids]], np.int64)
-        states, pooled = self._text_graph.run(None, {"ids": ids})
-        return states, pooled
+    def run(
+        self, windows: Sequence[Window], weights: Mapping[str, Floats], outputs: list[str]
+    ) -> Iterator[tuple[list[int], list[Floats]]]:
+        """Batch by batch: the windows' positions, and the graph's outputs for them."""
+
+        def one(batch: list[int]) -> tuple[list[int], list[Floats]]:
+            ids = np.array([self.spec.framed(windows[at]) for at in batch], np.int64)
+            return batch, self._graph.run(outputs, {"ids": ids, **weights})
+
+        if not self._bulk:
+            yield from map(one, _batches(windows))
+            return
+        with ThreadPoolExecutor(_CORES) as pool:
+            yield from pool.map(one, _batches(windows))
+
+    def encode(self, windows: Sequence[Window]) -> Iterator[tuple[int, Floats, Floats]]:
+        """Each window's position, its states as (layer, token, width), and its pooled vector."""
+        _, *needed = self._graph.get_inputs()
+        no_policy = {one.name: np.zeros([1, *one.shape[1:]], np.float32) for one in needed}
+        for batch, (states, pooled) in self.run(windows, no_policy, ["states", "pooled"]):
+            yield from zip(batch, states, pooled, strict=True)
 
 
 def graph_inputs(files: Mapping[str, bytes]) -> dict[str, Floats]:
@@ -120,7 +139,7 @@ def graph_inputs(files: Mapping[str, bytes]) -> dict[str, Floats]:
     inputs = dict(load_tensors(files[names.HEAD_WEIGHTS]))
     for key, weight in load_tensors(files[names.LORA_WEIGHTS]).items():
         scale = config["lora_alpha"] / config["r"] if ".lora_B." in key else 1
-        inputs[key.removeprefix("base_model.model.")] = weight.T * np.float32(scale)
+        inputs[key.removeprefix("base_model.model.")] = weight * np.float32(scale)
     return inputs
 
 
@@ -136,24 +155,39 @@ class Scorer:
             for key in list(inputs[0])
         }
 
-    def logits(self, states: Floats, pooled: Floats) -> Floats:
-        feed = {"states": states, "pooled": pooled, **self._weights}
-        logits: Floats = self.encoder.policy_graph.run(None, feed)[0]
-        return logits
+    def _scores(self, texts: Sequence[Windows | NoJudgment]) -> list[Scores]:
+        windows = [one for text in texts if isinstance(text, Windows) for one in text.every]
+        logits = np.empty((len(windows), self._policies))
+        vectors: dict[int, Floats] = {}
+        for batch, (found, pooled) in self.encoder.run(
+            windows, self._weights, ["logits", "pooled"]
+        ):
+            logits[batch] = found.T
+            vectors.update(zip(batch, pooled, strict=True))
+        results, start = [], 0
+        for text in texts:
+            if isinstance(text, NoJudgment):
+                results.append(Scores(np.ones(self._policies), text))
+            elif not text.every:
+                results.append(Scores(np.zeros(self._policies)))
+            else:
+                strongest = text.strongest(logits[start : start + len(text.every)])
+                main = [vectors[start + at] for at in range(len(text.main))]
+                results.append(Scores(np.exp(-np.logaddexp(0, -strongest)), None, main))
+                start += len(text.every)
+        return results
 
     def score(self, text: str) -> Scores:
-        windows = self.encoder.windows(text)
-        if isinstance(windows, NoJudgment):
-            return Scores(np.ones(self._policies), windows)
-        if not windows:
-            return Scores(np.zeros(self._policies))
-        logits, vectors = [], []
-        for window in windows:
-            states, pooled = self.encoder.encode(window)
-            logits.append(self.logits(states, pooled))
-            vectors.append(pooled[0])
-        strongest = np.max(logits, axis=0).astype(np.float64) - 0.5 * np.log(len(windows))
-        return Scores(np.exp(-np.logaddexp(0, -strongest)), vector=np.mean(vectors, axis=0))
+        return self._scores([self.encoder.windows(text)])[0]
 
     def score_all(self, texts: Iterable[str]) -> Iterator[Scores]:
-        return in_parallel(self.score, texts)
+        """In order, holding only a few thousand windows at a time."""
+        waiting: list[Windows | NoJudgment] = []
+        held = 0
+        for text in map(self.encoder.windows, texts):
+            waiting.append(text)
+            held += 1 if isinstance(text, NoJudgment) else max(1, len(text.every))
+            if held >= _WINDOWS_AT_A_TIME:
+                yield from self._scores(waiting)
+                waiting, held = [], 0
+        yield from self._scores(waiting)

@@ -1,17 +1,26 @@
 """What serving needs to know about an encoder, and the names of the model's files."""
 
+import re
+
 from pydantic import BaseModel, ConfigDict
 
 # The longest text that is checked or stored.
 MAX_CHARACTERS = 100_000
 
 TOKENIZER = "tokenizer.json"
-TEXT_GRAPH = "text.onnx"
-POLICY_GRAPH = "policy.onnx"
+GRAPH = "model.onnx"
 
 LORA_CONFIG = "adapter_config.json"
 LORA_WEIGHTS = "adapter_model.safetensors"
 HEAD_WEIGHTS = "head.safetensors"
+
+
+# What these encoders were trained to see before a text that is to be classified.
+_PROMPTS = {r"\be5-": "query: ", r"embeddinggemma": "task: classification | query: "}
+
+
+def encoder_prompt(name: str) -> str:
+    return next((words for mark, words in _PROMPTS.items() if re.search(mark, name.lower())), "")
 
 
 class EncoderSpec(BaseModel):
@@ -25,3 +34,6 @@ class EncoderSpec(BaseModel):
     window_tokens: int
     # The scripts that its vocabulary covers. One that covers only Latin reads only English.
     scripts: list[str]
+
+    def framed(self, window: list[int]) -> list[int]:
+        return self.opening_ids + window + self.closing_ids

@@ -4,9 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-import numpy as np
-from numpy.typing import NDArray
-from pydantic import BaseModel
 from safetensors.numpy import load as load_arrays
 from sqlalchemy import Select, func, select
 
@@ -15,41 +12,13 @@ from guardsmith.core.errors import GuardsmithError
 from guardsmith.core.examples.store import Tally, tally_examples
 from guardsmith.core.model.runtime import Encoder, Scorer
 from guardsmith.core.policies.store import Guardrail, Policy, find_guardrail, list_guardrails
-from guardsmith.core.terms import Count, Label, Side, Stage
+from guardsmith.core.terms import Label, Side, Stage
 from guardsmith.core.training.encoders import StoredEncoder, encoder_name
+from guardsmith.core.training.report import Evidence, TrainingReport
 from guardsmith.core.workspace import Workspace
 from guardsmith.db.tables import AdapterRow, EncoderRow, PolicyVersionRow
 
 MIN_PER_LABEL = 10
-
-
-class TrainingReport(BaseModel):
-    trained_on: int
-    # Left out: the encoder cannot read them.
-    unreadable: int
-    # True when the policy forbids most ordinary messages, as "stay on topic" does.
-    open_ended: bool
-    losses: list[float]
-    seconds: float
-    # On its own validation rows, at a score of 0.5.
-    caught: Count
-    wrongly_stopped: Count
-    auroc: float
-
-    def summary(self) -> str:
-        return (
-            f"catches {self.caught} violating examples that it never saw, and wrongly stops "
-            f"{self.wrongly_stopped} compliant ones, before calibration."
-        )
-
-
-@dataclass(frozen=True)
-class Evidence:
-    train_ids: NDArray[np.int64]
-    train_violating: NDArray[np.bool_]
-    validation_ids: NDArray[np.int64]
-    validation_violating: NDArray[np.bool_]
-    validation_scores: NDArray[np.float64]
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from guardsmith.core import files
 from guardsmith.core.model.runtime import Encoder
 from guardsmith.core.model.spec import EncoderSpec
 from guardsmith.core.progress import Progress
+from guardsmith.core.starter.ordinary_messages import ordinary_messages
 from guardsmith.core.workspace import Workspace
 from guardsmith.db.tables import AdapterRow, EncoderRow
 
@@ -53,7 +54,9 @@ def prepare_encoder(workspace: Workspace, name: str, progress: Progress) -> Stor
     progress(0, f"Fetching the encoder {name}")
     folder = fetch(name)
     progress(0.3, "Preparing the encoder, which is done once")
-    spec, exported = export_encoder(folder)
+    spec, exported = export_encoder(
+        folder, [one.text.lower() for _, one in ordinary_messages()][::80]
+    )
     with workspace.db.write() as session:
         # Another process may have prepared it meanwhile.
         if not (row := session.scalar(query)):

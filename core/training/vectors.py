@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import islice
 from threading import Lock
 
 import numpy as np
@@ -12,7 +11,8 @@ from sqlalchemy import ColumnElement, insert, select
 from sqlalchemy.orm import Session
 
 from guardsmith.core.examples.store import USABLE
-from guardsmith.core.model.runtime import Floats, NoJudgment, in_parallel
+from guardsmith.core.model.runtime import Floats, NoJudgment
+from guardsmith.core.model.spec import GRAPH
 from guardsmith.core.progress import Progress
 from guardsmith.core.terms import Kind, Label, Side, Stage
 from guardsmith.core.training.encoders import StoredEncoder
@@ -63,6 +63,11 @@ class Encoded:
     pooled: list[Floats]
 
     @property
+    def vector(self) -> Floats:
+        """Empty for a text that the encoder cannot score."""
+        return np.mean(self.pooled, axis=0) if self.pooled else np.empty(0, np.float32)
+
+    @property
     def size(self) -> int:
         return 1 + sum(states.nbytes for states in self.states)
 
@@ -83,24 +88,32 @@ class Encodings:
         self.stored = stored
         self.encoder = stored.for_bulk_work(workspace)
 
-    def _encode(self, text: str) -> Encoded:
-        key = (self.stored.spec.revision, text)
+    def _encode(self, texts: Sequence[str]) -> list[Encoded]:
+        graph = self.stored.files[GRAPH]
         with _recent_lock:
-            if found := _recent.get(key):
-                return found
-        windows = self.encoder.windows(text)
-        passes = [] if isinstance(windows, NoJudgment) else list(map(self.encoder.encode, windows))
-        encoded = Encoded([_to_bfloat16(one[0]) for one in passes], [one[1][0] for one in passes])
-        if encoded.size < _STATE_CACHE_BYTES:
-            with _recent_lock:
-                _recent[key] = encoded
-        return encoded
+            found = {text: _recent[graph, text] for text in texts if (graph, text) in _recent}
+        fresh = {text: Encoded([], []) for text in texts if text not in found}
+        cut = {text: self.encoder.windows(text) for text in fresh}
+        windows = [
+            (text, window)
+            for text, one in cut.items()
+            if not isinstance(one, NoJudgment)
+            for window in one.main
+        ]
+        for at, states, pooled in self.encoder.encode([window for _, window in windows]):
+            fresh[windows[at][0]].states.append(_to_bfloat16(states))
+            fresh[windows[at][0]].pooled.append(pooled)
+        with _recent_lock:
+            _recent.update(
+                {(graph, text): one for text, one in fresh.items() if one.size < _STATE_CACHE_BYTES}
+            )
+        return [found.get(text) or fresh[text] for text in texts]
 
-    def encode(self, rows: Sequence[Message], progress: Progress) -> list[Encoded]:
+    def encode(self, texts: Sequence[str], progress: Progress) -> list[Encoded]:
         result = []
-        for encoded in in_parallel(self._encode, (row.text for row in rows)):
-            result.append(encoded)
-            progress(len(result) / len(rows), "Reading the examples")
+        for done in range(0, len(texts), _CHUNK):
+            progress(done / len(texts), "Reading the examples")
+            result += self._encode(texts[done : done + _CHUNK])
         return result
 
     def vectors(self, rows: Sequence[Message], progress: Progress) -> tuple[list[Message], Floats]:
@@ -108,14 +121,12 @@ class Encodings:
         with self._workspace.db.read() as session:
             known = self._stored_vectors(session, rows)
         missing = [row for row in rows if row.id not in known]
-        fresh = zip(missing, in_parallel(self._encode, (row.text for row in missing)), strict=True)
         for done in range(0, len(missing), _CHUNK):
-            chunk = {}
-            for row, encoded in islice(fresh, _CHUNK):
-                mean = np.mean(encoded.pooled, axis=0) if encoded.pooled else np.empty(0)
-                chunk[row.id] = mean.astype("<f2").tobytes()
-                progress((done + len(chunk)) / len(missing), "Reading messages to compare with")
-            self._keep(missing[done : done + _CHUNK], chunk)
+            progress(done / len(missing), "Reading messages to compare with")
+            some = missing[done : done + _CHUNK]
+            encoded = zip(some, self._encode([row.text for row in some]), strict=True)
+            chunk = {row.id: one.vector.astype("<f2").tobytes() for row, one in encoded}
+            self._keep(some, chunk)
             known |= chunk
         kept = [row for row in rows if known[row.id]]
         flat = np.frombuffer(b"".join(known[row.id] for row in kept), "<f2")

@@ -48,7 +48,7 @@ def test_a_bundle_holds_no_pickle(bundle):
     assert suffixes == {".json", ".onnx", ".safetensors"}
 
 
-@pytest.mark.parametrize("pattern", ["manifest.json", "*/*/head.safetensors", "*/*/text.onnx"])
+@pytest.mark.parametrize("pattern", ["manifest.json", "*/*/head.safetensors", "*/*/model.onnx"])
 def test_a_changed_or_missing_file_is_refused(copy, pattern):
     path = next(copy.glob(pattern))
     path.write_bytes(path.read_bytes().replace(b"1", b"2"))
