@@ -1,0 +1,1 @@
+"""Guardsmith beside its peers. `make benchmark DATA=<folder>` runs all of it."""

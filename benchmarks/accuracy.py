@@ -1,0 +1,68 @@
+"""AUROC on each task's test file."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+
+import numpy as np
+
+from benchmarks.data import CORE_TASKS, LABELS, WRITTEN_TASKS, Row, auroc
+from benchmarks.peers import frozen_head, full_lora, zero_shot
+from benchmarks.product import Bench
+from benchmarks.report import table
+
+Peer = Callable[[str, Sequence[Row], Sequence[Row], int], list[float]]
+# From a task's name and its training rows to an AUROC for each seed.
+Method = Callable[[str, Sequence[Row]], list[float]]
+
+
+def guardsmith(
+    bench: Bench, task: str, rows: Sequence[Row], encoder: str | None = None
+) -> list[float]:
+    project, test, found = bench.project(encoder), bench.data.rows(task, "test"), []
+    project.add(task, bench.data.policy_file(task), rows)
+    for seed in bench.seeds:
+        project.run("train", task, "--seed", seed)
+        found.append(auroc(test, project.scores(task, test)))
+    return found
+
+
+def _peer(bench: Bench, peer: Peer, seeds: Sequence[int]) -> Method:
+    def method(task: str, rows: Sequence[Row]) -> list[float]:
+        test = bench.data.rows(task, "test")
+        return [auroc(test, peer(bench.encoder, rows, test, seed)) for seed in seeds]
+
+    return method
+
+
+def _rows(
+    methods: Mapping[str, Method], training: Mapping[str, Sequence[Row]]
+) -> Iterator[list[str]]:
+    for name, method in methods.items():
+        results = np.array([method(task, rows) for task, rows in training.items()])
+        by_seed = ", ".join(f"{mean:.3f}" for mean in results.mean(0))
+        yield [name, *(f"{one:.3f}" for one in results.mean(1)), f"{results.mean():.4f}", by_seed]
+
+
+def run(bench: Bench) -> None:
+    from benchmarks.peers import set_fit
+
+    def without_labels(task: str, _rows: Sequence[Row]) -> list[float]:
+        test = bench.data.rows(task, "test")
+        return [auroc(test, zero_shot.scores(task, test))]
+
+    quick: dict[str, Method] = {
+        "Guardsmith": partial(guardsmith, bench),
+        "Frozen encoder, logistic head": _peer(bench, frozen_head.scores, [0]),
+    }
+    slow = {
+        "LoRA on every layer": _peer(bench, full_lora.scores, bench.seeds),
+        "SetFit": _peer(bench, set_fit.scores, bench.seeds),
+        "Zero-shot bart-large-mnli": without_labels,
+    }
+    written = {task: bench.data.rows(task, "written") for task in WRITTEN_TASKS}
+    pools = {task: bench.data.rows(task, "pool")[:LABELS] for task in CORE_TASKS}
+    for title, methods, training in (
+        ("AUROC from model-written examples", quick, written),
+        (f"AUROC from {LABELS} labels", quick | slow, pools),
+    ):
+        table(title, ["Method", *training, "Mean", "By seed"], _rows(methods, training))
