@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint
+.PHONY: run test lint benchmark
 
 run: .venv/installed
 	$(BIN)/guardsmith up
@@ -14,6 +14,10 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+benchmark: .venv/installed
+	$(BIN)/pip install --quiet -r benchmarks/requirements.txt
+	$(BIN)/python -m benchmarks $(DATA) $(if $(ONLY),--only $(ONLY))
 
 .venv/installed: requirements.txt pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -15,10 +15,8 @@ Peer = Callable[[str, Sequence[Row], Sequence[Row], int], list[float]]
 Method = Callable[[str, Sequence[Row]], list[float]]
 
 
-def guardsmith(
-    bench: Bench, task: str, rows: Sequence[Row], encoder: str | None = None
-) -> list[float]:
-    project, test, found = bench.project(encoder), bench.data.rows(task, "test"), []
+def _guardsmith(bench: Bench, task: str, rows: Sequence[Row]) -> list[float]:
+    project, test, found = bench.project(), bench.data.rows(task, "test"), []
     project.add(task, bench.data.policy_file(task), rows)
     for seed in bench.seeds:
         project.run("train", task, "--seed", seed)
@@ -43,6 +41,19 @@ def _rows(
         yield [name, *(f"{one:.3f}" for one in results.mean(1)), f"{results.mean():.4f}", by_seed]
 
 
+def compare(
+    title: str, methods: Mapping[str, Method], training: Mapping[str, Sequence[Row]]
+) -> None:
+    table(title, ["Method", *training, "Mean", "By seed"], _rows(methods, training))
+
+
+def quick_methods(bench: Bench) -> dict[str, Method]:
+    return {
+        "Guardsmith": partial(_guardsmith, bench),
+        "Frozen encoder, logistic head": _peer(bench, frozen_head.scores, [0]),
+    }
+
+
 def run(bench: Bench) -> None:
     from benchmarks.peers import set_fit
 
@@ -50,10 +61,6 @@ def run(bench: Bench) -> None:
         test = bench.data.rows(task, "test")
         return [auroc(test, zero_shot.scores(task, test))]
 
-    quick: dict[str, Method] = {
-        "Guardsmith": partial(guardsmith, bench),
-        "Frozen encoder, logistic head": _peer(bench, frozen_head.scores, [0]),
-    }
     slow = {
         "LoRA on every layer": _peer(bench, full_lora.scores, bench.seeds),
         "SetFit": _peer(bench, set_fit.scores, bench.seeds),
@@ -61,8 +68,5 @@ def run(bench: Bench) -> None:
     }
     written = {task: bench.data.rows(task, "written") for task in WRITTEN_TASKS}
     pools = {task: bench.data.rows(task, "pool")[:LABELS] for task in CORE_TASKS}
-    for title, methods, training in (
-        ("AUROC from model-written examples", quick, written),
-        (f"AUROC from {LABELS} labels", quick | slow, pools),
-    ):
-        table(title, ["Method", *training, "Mean", "By seed"], _rows(methods, training))
+    compare("AUROC from model-written examples", quick_methods(bench), written)
+    compare(f"AUROC from {LABELS} labels", quick_methods(bench) | slow, pools)

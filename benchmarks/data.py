@@ -1,6 +1,7 @@
 """The benchmark tasks. Test files are only ever scored."""
 
 import csv
+import random
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -31,6 +32,12 @@ class Data:
 
     def ordinary(self) -> list[str]:
         return texts(read(self.folder / "ordinary-traffic.csv"))
+
+    def mixed(self) -> list[str]:
+        """Distinct messages of every kind and length, for timing."""
+        pools = [text for task in CORE_TASKS for text in texts(self.rows(task, "pool"))]
+        distinct = list(dict.fromkeys(self.ordinary() + pools))
+        return random.Random(0).sample(distinct, len(distinct))
 
 
 def read(path: Path) -> list[Row]:

@@ -7,7 +7,7 @@ import os
 import subprocess
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from tempfile import mkdtemp
@@ -58,6 +58,7 @@ class Bench:
     folder: Path
     encoder: str
     seeds: range
+    _starters: dict[int, Path] = field(default_factory=dict, init=False)
 
     def project(self, encoder: str | None = None) -> Project:
         return Project(Path(mkdtemp(dir=self.folder)), encoder or self.encoder)
@@ -78,9 +79,11 @@ class Bench:
     def by_policies(self) -> dict[int, Path]:
         return self.bundles([8, 32])
 
-    @cached_property
-    def starter(self) -> Project:
-        project = self.project()
-        project.run("starter")
-        project.run("train")
-        return project
+    def starter(self, seed: int) -> Path:
+        """A bundle of the starter policies, in the workspace that made it."""
+        if seed not in self._starters:
+            project = self.project()
+            project.run("starter")
+            project.run("train", "--seed", seed)
+            self._starters[seed] = project.bundle()
+        return self._starters[seed]

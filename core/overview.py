@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from guardsmith.core.calibration.store import Calibration, Point, find_point, latest_calibration
+from guardsmith.core.review.queue import Queue
 from guardsmith.core.signoff.live import Signoff, find_live
 from guardsmith.core.terms import Side
 from guardsmith.core.training.adapters import Standing, standings
@@ -24,6 +25,7 @@ class NextStep:
     step: Step
     advice: str
     guardrail: str | None = None
+    queue: Queue = Queue.DOUBTFUL
 
 
 @dataclass(frozen=True)
@@ -82,7 +84,7 @@ class Overview:
             if not one.tally.by_people[Side.VALIDATION]:
                 name = one.guardrail.name
                 advice = f"No person has checked the labels that {name} was measured on."
-                return NextStep(Step.REVIEW, advice, name)
+                return NextStep(Step.REVIEW, advice, name, Queue.RANDOM)
         return NextStep(Step.CHECK, "Everything is up to date. Try a message.")
 
 

@@ -100,6 +100,8 @@ class ExampleRow(Record):
     labeller: Mapped[str]
     rejected: Mapped[bool] = mapped_column(default=False)
     revision: Mapped[int] = mapped_column(default=0)
+    # Why it has been sent back to review.
+    doubt: Mapped[str | None]
 
 
 class JudgmentRow(Record):
@@ -140,6 +142,13 @@ class EncoderRow(Record):
     name: Mapped[str] = mapped_column(unique=True)
     spec: Mapped[dict[str, Any]]
     files: Mapped[dict[str, Any]]
+
+
+class TrialRow(Base):
+    __tablename__ = "trials"
+
+    encoder: Mapped[str] = mapped_column(primary_key=True)
+    result: Mapped[dict[str, Any]]
 
 
 class VectorRow(Base):

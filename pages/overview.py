@@ -25,6 +25,7 @@ def draw() -> None:
         step = state.next_step
         with st.container(border=True):
             st.markdown(f"**Next step.** {plain(step.advice)}")
+            st.session_state["queue"] = step.queue
             navigation.button(step.step, f"Go to {step.step.title()}", step.guardrail)
     _policies(state)
     _live(state)

@@ -17,7 +17,7 @@ from guardsmith.pages.parts import navigation, text
 from guardsmith.pages.parts.session import workspace
 
 _QUEUES = {
-    Queue.DOUBTFUL: "Training examples, doubtful first",
+    Queue.DOUBTFUL: "Doubtful examples first",
     Queue.RANDOM: "Held-out examples, at random",
 }
 
@@ -56,7 +56,9 @@ def draw() -> None:
     with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
         if not (guardrail := navigation.choose_guardrail(list_guardrails(workspace()))):
             return
-        queue = st.radio("Queue", _QUEUES, format_func=_QUEUES.__getitem__, horizontal=True)
+        queue = st.radio(
+            "Queue", _QUEUES, format_func=_QUEUES.__getitem__, horizontal=True, key="queue"
+        )
     desk: _Desk = st.session_state.setdefault(f"desk/{guardrail.key}", _Desk())
     work, beside = st.columns([5, 2], gap="medium")
     with work:
@@ -118,6 +120,8 @@ def _card(example: Example, left: int) -> None:
         st.caption(text.plain(" · ".join(filter(None, facts))))
         st.text(example.text)
         st.markdown(f"{text.badge(example.label)} {text.plain(example.label_source)}")
+        if example.doubt:
+            st.caption(text.plain(example.doubt))
         if said := example.judgment:
             view = "gave no judgment" if not said.label else f"says {said.label}"
             st.caption(text.plain(f"The judge, a model ({said.judge}), {view}. {said.reason}"))

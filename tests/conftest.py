@@ -47,6 +47,13 @@ def workspace(home):
 
 
 @pytest.fixture
+def free_workspace(home, monkeypatch):
+    """One whose encoder the environment does not fix."""
+    monkeypatch.delenv("GUARDSMITH_ENCODER")
+    return Workspace.open()
+
+
+@pytest.fixture
 def guardrail(workspace):
     wording = Wording("Asking what to invest in.", "Asking how pension rules work.")
     return save_policy(workspace, "investing", wording).guardrails[0]

@@ -7,13 +7,16 @@ from pathlib import Path
 from tempfile import mkdtemp
 from typing import Any
 
+import numpy as np
 import onnx
 import onnxruntime as ort
 import torch
 from onnxruntime.quantization import quantize_dynamic
 from onnxruntime.transformers.optimizer import optimize_model
+from tokenizers import Tokenizer
 
-from benchmarks.peers.encoder import Embedder
+from benchmarks.peers.encoder import Embedder, prompted
+from guardsmith.core.model.hub import fetch
 
 Feed = dict[str, Any]
 
@@ -63,6 +66,18 @@ def session(graph: Path, threads: int = 0, shares_cores: bool = False) -> Any:
     return ort.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
 
-def feed(embedder: Embedder, texts: Sequence[str]) -> Feed:
-    inputs = embedder.tokens(texts)
-    return {"ids": inputs.input_ids.cpu().numpy(), "mask": inputs.attention_mask.cpu().numpy()}
+class Feeder:
+    """Straight through the tokenizers library, which is quicker than through transformers."""
+
+    def __init__(self, encoder: str) -> None:
+        self._encoder = encoder
+        self._tokenizer = Tokenizer.from_file(str(fetch(encoder).path / "tokenizer.json"))
+        self._tokenizer.enable_padding()
+        self._tokenizer.enable_truncation(256)
+
+    def __call__(self, texts: Sequence[str]) -> Feed:
+        encoded = self._tokenizer.encode_batch_fast(prompted(self._encoder, texts))
+        return {
+            "ids": np.array([one.ids for one in encoded]),
+            "mask": np.array([one.attention_mask for one in encoded]),
+        }

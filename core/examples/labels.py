@@ -14,8 +14,15 @@ def record_decision(
     labelled_by: str | None,
     labeller: str,
     rejected: bool = False,
+    doubt: str | None = None,
 ) -> DecisionRow:
-    after = {"label": label, "labelled_by": labelled_by, "labeller": labeller, "rejected": rejected}
+    after = {
+        "label": label,
+        "labelled_by": labelled_by,
+        "labeller": labeller,
+        "rejected": rejected,
+        "doubt": doubt,
+    }
     before = {field: getattr(row, field) for field in after}
     decision = DecisionRow(
         example_id=row.id, actor=actor, action=action, label=label, before=before

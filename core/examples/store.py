@@ -42,6 +42,8 @@ class Example:
     topic: str
     style: str
     difficulty: str
+    rejected: bool
+    doubt: str | None
     judgment: Judgment | None
 
     @property
@@ -82,6 +84,8 @@ def fetch(session: Session, query: Select[ExampleRow, JudgmentRow]) -> list[Exam
             row.topic,
             row.style,
             row.difficulty,
+            row.rejected,
+            row.doubt,
             Judgment(said.judge, Label(said.label) if said.label else None, said.reason)
             if said
             else None,

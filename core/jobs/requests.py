@@ -7,6 +7,7 @@ from guardsmith.core.generation.plan import check_count
 from guardsmith.core.jobs.store import Job, JobKind, submit
 from guardsmith.core.policies.store import Guardrail
 from guardsmith.core.training.adapters import standings, trained
+from guardsmith.core.training.encoders import check_switch, with_current
 from guardsmith.core.workspace import Workspace
 
 
@@ -37,6 +38,16 @@ def request_training(workspace: Workspace, guardrails: Sequence[Guardrail]) -> J
         f"Training {guardrails[0].name if len(guardrails) == 1 else f'{len(guardrails)} policies'}"
     )
     return submit(workspace, JobKind.TRAIN, title, names=[_address(one) for one in guardrails])
+
+
+def request_comparison(workspace: Workspace, names: Sequence[str]) -> Job:
+    names = with_current(workspace, names)
+    return submit(workspace, JobKind.COMPARE, f"Comparing {len(names)} encoders", names=names)
+
+
+def request_switch(workspace: Workspace, name: str) -> Job:
+    name = check_switch(workspace, name)
+    return submit(workspace, JobKind.SWITCH, f"Switching to {name}", name=name)
 
 
 def request_calibration(workspace: Workspace) -> Job:

@@ -12,8 +12,10 @@ from guardsmith.core.jobs.store import Job, JobKind, State
 from guardsmith.core.policies.store import Guardrail, find_guardrail
 from guardsmith.core.progress import Progress, between
 from guardsmith.core.starter.starter_policies import add_starter_policies
+from guardsmith.core.terms import Stage
 from guardsmith.core.training.adapters import standings
-from guardsmith.core.training.train import train
+from guardsmith.core.training.comparison import compare_encoders
+from guardsmith.core.training.train import switch_encoder, train
 from guardsmith.core.workspace import Workspace
 
 _SECONDS_BETWEEN_REPORTS = 0.5
@@ -73,19 +75,26 @@ def _work(workspace: Workspace, job: Job, progress: Progress) -> str:
         case JobKind.TRAIN:
             guardrails = [find_guardrail(workspace, name) for name in arguments["names"]]
             _train_and_calibrate(workspace, guardrails, progress, first_id)
+        case JobKind.COMPARE:
+            compare_encoders(workspace, arguments["names"], progress)
+        case JobKind.SWITCH:
+            if not _trained_by(workspace, first_id):
+                switch_encoder(workspace, arguments["name"], between(progress, 0, 0.85), first_id)
+            _train_and_calibrate(workspace, [], progress, first_id)
         case JobKind.CALIBRATE:
             calibrate(workspace, progress)
     return "Finished."
 
 
+def _trained_by(workspace: Workspace, job_id: int) -> set[tuple[int, Stage]]:
+    adapters = (one.adapter for one in standings(workspace) if one.adapter)
+    return {adapter.guardrail.key for adapter in adapters if adapter.job_id == job_id}
+
+
 def _train_and_calibrate(
     workspace: Workspace, guardrails: Sequence[Guardrail], progress: Progress, job_id: int
 ) -> None:
-    done = {
-        one.guardrail.key
-        for one in standings(workspace)
-        if one.adapter and one.adapter.job_id == job_id
-    }
+    done = _trained_by(workspace, job_id)
     if left := [guardrail for guardrail in guardrails if guardrail.key not in done]:
         train(workspace, left, between(progress, 0, 0.85), job_id=job_id)
     # After a change of encoder there is nothing to calibrate until the others follow.

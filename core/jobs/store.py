@@ -17,6 +17,8 @@ class JobKind(StrEnum):
     STARTER = "starter"
     GENERATE = "generate"
     TRAIN = "train"
+    COMPARE = "compare"
+    SWITCH = "switch"
     CALIBRATE = "calibrate"
 
 

@@ -1,7 +1,7 @@
 """Whether an encoder can read a text. A score for text that it cannot read would be a guess."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import pycld2
 import regex
@@ -19,7 +19,22 @@ _WORD = regex.compile(
     "|".join(f"[{letters}]{{1,{length}}}" for letters, length in _UNSPACED.items())
     + rf"|(?V1)[[\p{{L}}\p{{M}}]--[{''.join(_UNSPACED)}]]+"
 )
-_NOT_TEXT = regex.compile(r"[\p{C}]")
+_LATIN_WORD = regex.compile(r"\p{Latin}{2,}")
+# Common in English and rare elsewhere. A sentence with one of them needs no closer look.
+_ENGLISH = {
+    "the",
+    "you",
+    "your",
+    "i'm",
+    "and",
+    "what",
+    "how",
+    "should",
+    "with",
+    "this",
+    "that",
+    "vs",
+}
 # Fewer foreign words than this, among more readable ones, are a name or a borrowed phrase.
 FOREIGN_WORDS = 5
 # An English vocabulary has most English words whole, and cuts other languages' into pieces.
@@ -32,25 +47,33 @@ def scripts_of(vocabulary: Iterable[str]) -> list[str]:
 
 
 class Reader:
-    def __init__(self, scripts: Sequence[str]) -> None:
-        self._english_only = list(scripts) == ["Latin"]
+    def __init__(self, scripts: Sequence[str], tokenise: Callable[[str], Sequence[int]]) -> None:
+        self._english_only, self._tokenise = list(scripts) == ["Latin"], tokenise
         kana = ["Hiragana", "Katakana"] if "Han" in scripts else []
         known = "".join(rf"\p{{{name}}}" for name in [*scripts, *kana, "Common"])
         self._foreign = regex.compile(rf"(?V1)[\p{{L}}--[{known}]]")
 
-    def can_read(self, text: str, tokens: int) -> bool:
-        if not text.isascii() and self._foreign.search(text):
-            words = _WORD.findall(text)
-            foreign = sum(1 for word in words if self._foreign.search(word))
-            if foreign >= FOREIGN_WORDS or foreign > len(words) - foreign:
-                return False
-            text = self._foreign.sub("", text)
-        return not (self._english_only and _in_another_latin_language(text, tokens))
+    def can_read(self, sentences: Sequence[str]) -> bool:
+        foreign = [self._foreign_words(sentence) for sentence in sentences]
+        if not any(foreign):
+            return True
+        share = sum(foreign) / sum(len(_WORD.findall(sentence)) for sentence in sentences)
+        allowed = 1 / 2 if sum(foreign) < FOREIGN_WORDS else 1 / 4
+        return max(foreign) < FOREIGN_WORDS and share <= allowed
 
+    def _foreign_words(self, sentence: str) -> int:
+        count = 0
+        if not sentence.isascii():
+            count = sum(1 for word in _WORD.findall(sentence) if self._foreign.search(word))
+        if self._english_only and _ENGLISH.isdisjoint(sentence.split()):
+            words = _LATIN_WORD.findall(sentence)
+            count += len(words) if self._in_another_language(words) else 0
+        return count
 
-def _in_another_latin_language(text: str, tokens: int) -> bool:
-    words = len(text.split())
-    if words < 4 or tokens < _PIECES_A_WORD_IN_ENGLISH * words:
-        return False
-    reliable, _, languages = pycld2.detect(_NOT_TEXT.sub(" ", text), isPlainText=True)
-    return bool(reliable) and languages[0][1] not in ("en", "un")
+    def _in_another_language(self, words: Sequence[str]) -> bool:
+        text = " ".join(words)
+        if len(words) < 3 or len(self._tokenise(text)) < _PIECES_A_WORD_IN_ENGLISH * len(words):
+            return False
+        reliable, _, languages = pycld2.detect(text, isPlainText=True, bestEffort=True)
+        # Misspelt English is often taken for Scots.
+        return (reliable or len(words) > 3) and languages[0][1] not in ("en", "sco", "un")

@@ -1,6 +1,7 @@
 """Undoing the ways of typing that change a text's tokens but not what it says."""
 
 import unicodedata
+from collections.abc import Callable
 
 import regex
 
@@ -23,16 +24,20 @@ _WORD = regex.compile(r"\p{L}+")
 _LATIN = regex.compile(r"[A-Za-z]")
 _CYRILLIC_OR_GREEK = regex.compile(r"[\p{Cyrillic}\p{Greek}]")
 _SPACED = regex.compile(r"(?<!\S)\S(?: \S(?!\S))+")
+_ONE_WORD = 16
 _DOTTED = regex.compile(r"(?<![\w.*-])[a-z]([.*_-])(?:[a-z]\1){2,}[a-z](?!\w)")
 
 
-def normalise(text: str) -> str:
-    """Lower-case plain letters where Latin text was disguised; other scripts as they were."""
+def normalise(text: str, respace: Callable[[str], str] = str) -> str:
+    """Lower-case plain letters where Latin text was disguised; other scripts as they were.
+
+    `respace` finds the words in spelled-out letters that are too many to be one.
+    """
     if not text.isascii():
         text = text.encode(errors="replace").decode().translate(_HIDDEN_ASCII | PLAIN_PUNCTUATION)
         text = _FOLDABLE.sub(lambda run: unicodedata.normalize("NFKC", run[0]), text)
         text = _restore_latin(_INVISIBLE.sub("", text))
-    return _join_spelled_out(text.lower())
+    return _join_spelled_out(text.lower(), respace)
 
 
 def _restore_latin(text: str) -> str:
@@ -47,9 +52,13 @@ def _restore_latin(text: str) -> str:
     return str(_WORD.sub(restore, text))
 
 
-def _join_spelled_out(text: str) -> str:
+def _join_spelled_out(text: str, respace: Callable[[str], str]) -> str:
+    def join(run: "regex.Match[str]") -> str:
+        joined: str = run[0].replace(" ", "")
+        return respace(joined) if len(joined) > _ONE_WORD or run[0] == text else joined
+
     text = _DOTTED.sub(lambda word: word[0].replace(word[1], ""), text)
     # Short runs such as "plan a b" are ordinary, unless the text also has a long one.
     if any(len(_LATIN.findall(run)) >= 4 for run in _SPACED.findall(text)):
-        text = _SPACED.sub(lambda run: run[0].replace(" ", ""), text)
+        text = _SPACED.sub(join, text)
     return text

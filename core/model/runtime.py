@@ -18,6 +18,7 @@ from tokenizers import Tokenizer
 from guardsmith.core.model import spec as names
 from guardsmith.core.model.languages import Reader
 from guardsmith.core.model.normalise import normalise
+from guardsmith.core.model.spacing import Spacer
 from guardsmith.core.model.spec import MAX_CHARACTERS, EncoderSpec
 from guardsmith.core.model.windows import (
     SHORT_TOKENS,
@@ -88,7 +89,8 @@ class Encoder:
         self._tokenizer = Tokenizer.from_buffer(read(names.TOKENIZER))
         # "[SEP]" in a message is text like any other.
         self._tokenizer.encode_special_tokens = True
-        self._reader = Reader(spec.scripts)
+        self._reader = Reader(spec.scripts, self._ids)
+        self._spacer = Spacer(self._tokenizer)
 
     def _ids(self, text: str) -> Window:
         ids: Window = self._tokenizer.encode(text, add_special_tokens=False).ids
@@ -98,16 +100,16 @@ class Encoder:
         """What to score. There is nothing in a text with no words."""
         if len(text) > MAX_CHARACTERS:
             return NoJudgment.TOO_LONG
-        text = normalise(text)
+        text = normalise(text, self._spacer)
         if not _WORDS.search(text):
             return Windows([], [])
-        ids = self._ids(text)
-        if not self._reader.can_read(text, len(ids)):
+        each = sentences(text)
+        if not self._reader.can_read(each):
             return NoJudgment.UNREADABLE
-        size = self.spec.window_tokens
+        ids, size = self._ids(text), self.spec.window_tokens
         if len(ids) <= min(size, SHORT_TOKENS):
             return Windows([ids], [])
-        parts = overlapping_parts(map(self._ids, sentences(text)), min(size, SHORT_TOKENS))
+        parts = overlapping_parts(map(self._ids, each), min(size, SHORT_TOKENS))
         return Windows([ids] if len(ids) <= size else [], parts)
 
     def run(

@@ -15,7 +15,7 @@ from guardsmith.db.tables import ExampleRow, JudgmentRow
 
 
 class Queue(StrEnum):
-    # Training rows, the judge's doubts first.
+    # What was sent back to review, then training rows with the judge's doubts first.
     DOUBTFUL = "doubtful"
     # Held-out rows in an order that no model had a say in, so that they stay a fair sample.
     RANDOM = "random"
@@ -36,16 +36,15 @@ def waiting(
 ) -> Waiting:
     """The head of the queue of examples that no person has labelled."""
     sides = [Side.TRAIN] if queue is Queue.DOUBTFUL else [Side.VALIDATION, Side.TEST]
-    open_rows = (
-        of(guardrail)
-        & ExampleRow.side.in_(sides)
-        & ExampleRow.labelled_by.is_distinct_from(LabelledBy.PERSON)
-        & ~ExampleRow.rejected
-    )
+    due = ExampleRow.side.in_(sides) & ExampleRow.labelled_by.is_distinct_from(LabelledBy.PERSON)
+    if queue is Queue.DOUBTFUL:
+        due |= ExampleRow.doubt.is_not(None)
+    open_rows = of(guardrail) & due & ~ExampleRow.rejected
     query = with_judgments().where(open_rows, ExampleRow.id.not_in(skipped))
     if queue is Queue.DOUBTFUL:
         query = query.order_by(
             case(
+                (ExampleRow.doubt.is_not(None), -1),
                 (JudgmentRow.label != ExampleRow.label, 0),
                 (ExampleRow.label.is_(None), 1),
                 (JudgmentRow.label.is_(None), 2),

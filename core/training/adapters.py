@@ -108,6 +108,12 @@ def adapters_by_id(workspace: Workspace, ids: Sequence[int]) -> list[Adapter]:
     return [found[id_] for id_ in ids]
 
 
+def previous(workspace: Workspace, adapter: Adapter) -> Adapter | None:
+    policy_id, stage = adapter.guardrail.key
+    query = select(func.max(AdapterRow.id)).filter_by(policy_id=policy_id, stage=stage)
+    return next(iter(_adapters(workspace, query.where(AdapterRow.id < adapter.id))), None)
+
+
 def standings(workspace: Workspace) -> list[Standing]:
     newest = select(func.max(AdapterRow.id)).group_by(AdapterRow.policy_id, AdapterRow.stage)
     adapters = {adapter.guardrail.key: adapter for adapter in _adapters(workspace, newest)}
@@ -139,6 +145,17 @@ def to_train(workspace: Workspace, names: Sequence[str]) -> list[Standing]:
         guardrail = find_guardrail(workspace, name)
         wanted.update([guardrail] if ":" in name else guardrail.policy.guardrails)
     return [one for one in current if one.guardrail in wanted]
+
+
+def trainable(current: Sequence[Standing]) -> list[Guardrail]:
+    return [one.guardrail for one in current if not one.obstacle]
+
+
+def newest_adapter(workspace: Workspace, guardrail: Guardrail) -> Adapter:
+    for one in standings(workspace):
+        if one.guardrail.key == guardrail.key and one.adapter:
+            return one.adapter
+    raise GuardsmithError(f"{guardrail.name} has not been trained yet. Train it first.")
 
 
 def trained(current: Sequence[Standing]) -> dict[Guardrail, Adapter]:

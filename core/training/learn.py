@@ -18,7 +18,7 @@ from guardsmith.core.progress import Progress, between, quiet
 from guardsmith.core.terms import Count, Kind
 from guardsmith.core.training.encoders import MULTILINGUAL_ENCODER
 from guardsmith.core.training.material import Material
-from guardsmith.core.training.report import Evidence, TrainingReport
+from guardsmith.core.training.report import UNCALIBRATED_THRESHOLD, Evidence, TrainingReport
 from guardsmith.core.training.vectors import Encoded, Encodings, Message
 
 # How many of the ordinary messages most like violations the scope head's token learns from.
@@ -36,17 +36,13 @@ class Learned:
     evidence: Evidence
 
 
-class UnreadableError(GuardsmithError):
-    pass
-
-
 def _readable(
     material: Material, rows: Sequence[Message], encodings: Encodings, progress: Progress
 ) -> tuple[list[Message], list[Encoded]]:
     encoded = encodings.encode([row.text for row in rows], progress)
     kept = [(row, one) for row, one in zip(rows, encoded, strict=True) if one.pooled]
     if len(kept) < len(rows) / 2 or len({row.violating for row, _ in kept}) < 2:
-        raise UnreadableError(
+        raise GuardsmithError(
             f"The encoder {encodings.stored.spec.name} can read only {len(kept):,} of "
             f"{len(rows):,} examples of {material.guardrail.name}. For languages other than "
             f"English, switch to {MULTILINGUAL_ENCODER} on the Train page or with "
@@ -131,8 +127,8 @@ def learn(
         validation_aurocs=fitted.validation_aurocs,
         auroc_by_rows=gain_from_rows(vectors, violating, _vectors(held_out), truth),
         seconds=time.monotonic() - started,
-        caught=Count.of(scores[truth] >= 0.5),
-        wrongly_stopped=Count.of(scores[~truth] >= 0.5),
+        caught=Count.of(scores[truth] >= UNCALIBRATED_THRESHOLD),
+        wrongly_stopped=Count.of(scores[~truth] >= UNCALIBRATED_THRESHOLD),
         auroc=roc_auc_score(truth, scores),
     )
     train_ids, validation_ids = (np.array([row.id for row in rows]) for rows in (own, validation))

@@ -8,6 +8,8 @@ from pydantic import BaseModel
 
 from guardsmith.core.terms import Count
 
+UNCALIBRATED_THRESHOLD = 0.5
+
 
 class TrainingReport(BaseModel):
     trained_on: int
@@ -20,7 +22,7 @@ class TrainingReport(BaseModel):
     # A quick stand-in's validation AUROC when it learns from fewer of the rows.
     auroc_by_rows: dict[int, float]
     seconds: float
-    # On its own validation rows, at a score of 0.5.
+    # On its own validation rows, before calibration.
     caught: Count
     wrongly_stopped: Count
     auroc: float

@@ -30,7 +30,7 @@ def score_file(
     # A first reading refuses a malformed file before any of it is written.
     total = sum(1 for _ in read_rows(file, name))
     file.seek(0)
-    encoder = next(iter(chosen.values())).encoder.for_bulk_work(workspace)
+    encoder = next(iter(chosen.values())).encoder.load(workspace, bulk=True)
     texts, to_score = tee(row.cells["text"] for row in read_rows(file, name))
     results = scorer(workspace, encoder, list(chosen.values())).score_all(to_score)
     unjudged: Counter[NoJudgment] = Counter()

@@ -9,16 +9,24 @@ import numpy as np
 from safetensors.numpy import save as save_arrays
 
 from guardsmith.core import files
+from guardsmith.core.errors import GuardsmithError
 from guardsmith.core.model.hub import fetch
 from guardsmith.core.model.network import load_encoder
 from guardsmith.core.policies.store import Guardrail
 from guardsmith.core.progress import Progress, between
-from guardsmith.core.training.encoders import StoredEncoder, encoder_name, prepare_encoder
+from guardsmith.core.training.adapters import standings, trainable
+from guardsmith.core.training.encoders import (
+    PREFERENCE,
+    StoredEncoder,
+    check_switch,
+    encoder_name,
+    prepare_encoder,
+)
 from guardsmith.core.training.learn import Learned, learn
 from guardsmith.core.training.material import gather
 from guardsmith.core.training.vectors import Encodings
 from guardsmith.core.workspace import Workspace
-from guardsmith.db.tables import AdapterRow
+from guardsmith.db.tables import AdapterRow, PreferenceRow
 
 
 @lru_cache(1)
@@ -48,6 +56,7 @@ def _store(
     workspace: Workspace, encoder: StoredEncoder, results: Sequence[Learned], job_id: int | None
 ) -> None:
     with workspace.db.write() as session:
+        session.merge(PreferenceRow(name=PREFERENCE, value={"name": encoder.spec.name}))
         for one in results:
             guardrail = one.material.guardrail
             session.add(
@@ -80,13 +89,12 @@ def train(
 
 
 def switch_encoder(
-    workspace: Workspace,
-    name: str,
-    guardrails: Sequence[Guardrail],
-    progress: Progress,
-    job_id: int | None = None,
+    workspace: Workspace, name: str, progress: Progress, job_id: int | None = None
 ) -> None:
     """All adapters are stored together, so a switch that stops halfway changes nothing."""
+    name, current = check_switch(workspace, name), standings(workspace)
+    if stuck := [one.obstacle for one in current if one.adapter and one.obstacle]:
+        raise GuardsmithError(f"Every trained policy has to be trained again. {stuck[0]}")
     encoder = prepare_encoder(workspace, name, between(progress, 0, 0.1))
-    results = list(learn_each(workspace, encoder, guardrails, between(progress, 0.1, 1)))
+    results = list(learn_each(workspace, encoder, trainable(current), between(progress, 0.1, 1)))
     _store(workspace, encoder, results, job_id)

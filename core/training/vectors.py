@@ -86,7 +86,7 @@ class Encodings:
     def __init__(self, workspace: Workspace, stored: StoredEncoder) -> None:
         self._workspace = workspace
         self.stored = stored
-        self.encoder = stored.for_bulk_work(workspace)
+        self.encoder = stored.load(workspace, bulk=True)
 
     def _encode(self, texts: Sequence[str]) -> list[Encoded]:
         graph = self.stored.files[GRAPH]

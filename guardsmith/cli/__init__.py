@@ -6,7 +6,16 @@ import sys
 
 import typer
 
-from guardsmith.cli import deciding, examples, llm, policies, processes, reviewing, training
+from guardsmith.cli import (
+    deciding,
+    encoders,
+    examples,
+    llm,
+    policies,
+    processes,
+    reviewing,
+    training,
+)
 from guardsmith.cli.terminal import say
 from guardsmith.core.errors import GuardsmithError
 
@@ -26,7 +35,10 @@ app.add_typer(examples.app, name="examples")
 app.command()(examples.generate)
 app.command()(reviewing.review)
 app.command()(training.train)
+app.command()(training.results)
+app.command()(training.explain)
 app.command()(training.score)
+app.add_typer(encoders.app, name="encoder")
 app.command()(deciding.calibrate)
 app.command()(deciding.point)
 app.command()(deciding.signoff)

@@ -25,6 +25,8 @@ def _key() -> str:
 def _present(example: "Example", left: int) -> None:
     show(f"\n{left:,} left. {example.written_by}:\n\n  {example.text}\n")
     show(f"{example.label or 'no label'} ({example.label_source})")
+    if example.doubt:
+        show(example.doubt)
     if said := example.judgment:
         show(f"Judge {said.judge}: {said.label or 'no judgment'}. {said.reason}")
     show(_KEYS if example.label else _KEYS_UNLABELLED)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from guardsmith.cli.terminal import open_workspace, opened, progress_bar, say, show
+from guardsmith.cli.terminal import AtStage, Name, open_workspace, opened, progress_bar, say, show
 from guardsmith.core.errors import GuardsmithError
 from guardsmith.core.terms import Stage
 
@@ -33,6 +33,54 @@ def train(
     if obstacles := [one.obstacle for one in chosen if one.obstacle]:
         raise GuardsmithError("\n".join(obstacles))
     say("Next: guardsmith calibrate" if chosen else "Every policy is up to date.")
+
+
+def results(
+    name: Name,
+    review: Annotated[
+        bool, typer.Option("--review", help="Send the worst mistakes to review.")
+    ] = False,
+    stage: AtStage = None,
+) -> None:
+    """Show where a trained policy goes wrong on its validation examples."""
+    from guardsmith.core.policies.store import find_guardrail
+    from guardsmith.core.review.doubts import MISTAKE, raise_doubts
+    from guardsmith.core.training import diagnosis
+    from guardsmith.core.training.adapters import newest_adapter, previous
+
+    workspace = open_workspace()
+    adapter = newest_adapter(workspace, find_guardrail(workspace, name, stage))
+    found = diagnosis.results(workspace, adapter)
+    show(f"It {adapter.report.summary()} AUROC {adapter.report.auroc:.3f}.")
+    if last := previous(workspace, adapter):
+        show(diagnosis.summarise(diagnosis.changes(diagnosis.results(workspace, last), found)))
+    for aspect in diagnosis.ASPECTS:
+        for part in diagnosis.slices(found, aspect):
+            show(
+                f"{aspect} {part.name}: catches {part.caught}, wrongly stops {part.wrongly_stopped}"
+            )
+    worst = diagnosis.worst_mistakes(found)
+    show("\nWorst mistakes:" if worst else "\nNo mistakes.")
+    for one in worst:
+        show(f"  {one.label} {one.score:.2f}  {' '.join(one.example.text.split())}")
+    if review and worst:
+        raise_doubts(workspace, {one.example.id: MISTAKE for one in worst})
+        say(f"Next: guardsmith review {name}")
+
+
+def explain(name: Name, text: str, stage: AtStage = None) -> None:
+    """Show which words drive a policy's score for a text."""
+    from guardsmith.core.model.attribution import attribute
+    from guardsmith.core.policies.store import find_guardrail
+    from guardsmith.core.training.adapters import newest_adapter, scorer
+
+    workspace = open_workspace()
+    adapter = newest_adapter(workspace, find_guardrail(workspace, name, stage))
+    encoder = adapter.encoder.load(workspace, bulk=True)
+    explained = attribute(scorer(workspace, encoder, [adapter]), text)
+    show(f"It scores {explained.score:.3f}. Above zero is towards violating:")
+    for words, effect in explained.spans:
+        show(f"  {effect:+.2f}  {words.strip()}")
 
 
 def score(

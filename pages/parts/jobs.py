@@ -10,7 +10,7 @@ from guardsmith.core.jobs.store import Job, JobKind, State
 from guardsmith.pages.parts.session import workspace
 from guardsmith.pages.parts.text import plain
 
-TRAINING = (JobKind.STARTER, JobKind.TRAIN, JobKind.CALIBRATE)
+TRAINING = (JobKind.STARTER, JobKind.TRAIN, JobKind.COMPARE, JobKind.SWITCH, JobKind.CALIBRATE)
 _NEWS_FOR = timedelta(minutes=10)
 
 

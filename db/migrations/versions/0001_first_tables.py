@@ -56,6 +56,12 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("name", name=op.f("pk_preferences")),
     )
     op.create_table(
+        "trials",
+        sa.Column("encoder", sa.String(), nullable=False),
+        sa.Column("result", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("encoder", name=op.f("pk_trials")),
+    )
+    op.create_table(
         "calibrations",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("adapter_ids", sa.JSON(), nullable=False),
@@ -143,6 +149,7 @@ def upgrade() -> None:
         sa.Column("labeller", sa.String(), nullable=False),
         sa.Column("rejected", sa.Boolean(), nullable=False),
         sa.Column("revision", sa.Integer(), nullable=False),
+        sa.Column("doubt", sa.String(), nullable=True),
         sa.Column("created_at", sa.DateTime(), nullable=False),
         sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name=op.f("fk_examples_job_id")),
         sa.ForeignKeyConstraint(["policy_id"], ["policies.id"], name=op.f("fk_examples_policy_id")),
