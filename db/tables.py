@@ -157,7 +157,7 @@ class VectorRow(Base):
     __tablename__ = "vectors"
 
     encoder_id: Mapped[int] = mapped_column(ForeignKey("encoders.id"), primary_key=True)
-    example_id: Mapped[int] = mapped_column(ForeignKey("examples.id"), primary_key=True)
+    text_digest: Mapped[bytes] = mapped_column(primary_key=True)
     vector: Mapped[bytes]
 
 

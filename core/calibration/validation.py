@@ -1,7 +1,7 @@
 """Scoring the validation side with every guardrail, on the runtime that serves."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 
 import numpy as np
@@ -106,7 +106,7 @@ def _score_stage(
     with_words = np.array([len(result.pooled) > 0 for result in results])
     vectors = np.array([np.mean(result.pooled, axis=0) for result in results if result.pooled])
     trivial = np.array([any(row.trivial for row in same) for same in judged])
-    _, ordinary_vectors = encodings.vectors(ordinary, quiet)
+    _, ordinary_vectors = encodings.vectors([row.text for row in ordinary], quiet)
     suspected = np.zeros(len(judged), bool)
     for done, (at, adapter) in enumerate(here.items()):
         progress(0.9 + 0.1 * done / len(here), "Looking for overlaps between policies")
@@ -121,10 +121,10 @@ def _score_stage(
     )
 
 
-def _training_rows(workspace: Workspace, adapter: Adapter) -> tuple[Sequence[Message], list[bool]]:
+def _training_rows(workspace: Workspace, adapter: Adapter) -> tuple[list[str], list[bool]]:
     """The rows that the adapter learned from, with the labels that they had then."""
     evidence = adapter.evidence(workspace)
     labels = dict(zip(evidence.train_ids.tolist(), evidence.train_violating.tolist(), strict=True))
     with workspace.db.read() as session:
         rows = messages(session, ExampleRow.id.in_(labels))
-    return rows, [labels[row.id] for row in rows]
+    return [row.text for row in rows], [labels[row.id] for row in rows]

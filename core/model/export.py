@@ -70,10 +70,10 @@ class _Served(nn.Module):
         self.text = text_pass(model)
         round_to_int8(self.text, samples)
 
-    def forward(self, ids: Tensor, *weights: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def forward(self, ids: Tensor, *weights: Tensor) -> tuple[Tensor, ...]:
         texts, pooled = self.text(ids)
         logits = self.policy(texts, pooled, dict(zip(self.policy.shapes(), weights, strict=True)))
-        return logits, pooled, torch.stack(texts, 1)
+        return *logits, pooled, torch.stack(texts, 1)
 
 
 def _graph(model: Any, samples: Sequence[Tensor]) -> bytes:
@@ -82,6 +82,7 @@ def _graph(model: Any, samples: Sequence[Tensor]) -> bytes:
     dynamic = {key: {0: "policies"} for key in weights} | {
         "ids": {0: "messages", 1: "tokens"},
         "logits": {0: "policies", 1: "messages"},
+        "unfloored": {0: "policies", 1: "messages"},
         "pooled": {0: "messages"},
         "states": {0: "messages", 2: "tokens"},
     }
@@ -95,7 +96,7 @@ def _graph(model: Any, samples: Sequence[Tensor]) -> bytes:
             dynamo=False,
             opset_version=20,
             input_names=["ids", *weights],
-            output_names=["logits", "pooled", "states"],
+            output_names=["logits", "unfloored", "pooled", "states"],
             dynamic_axes=dynamic,
         )
     return graph.getvalue()

@@ -124,9 +124,14 @@ class PolicyPass(nn.Module):
 
     def forward(
         self, texts: Sequence[Tensor], pooled: Tensor, weights: Mapping[str, Tensor]
-    ) -> Tensor:
-        """Logits as (policy, message): a text must be over the line and on the subject."""
+    ) -> tuple[Tensor, Tensor]:
+        """Logits as (policy, message), with the floor and without it.
+
+        A text must be over the line and on the subject.
+        """
         both = self.token(texts, None, weights) @ weights["token_weight"]
         violation, scope = (both + pooled @ weights["pooled_weight"] + weights["bias"]).unbind(2)
         floor = OUT_OF_SCOPE_LOGIT + _OUT_OF_SCOPE_SLOPE * violation
-        return torch.minimum(violation, torch.maximum(scope, floor))
+        return torch.minimum(violation, torch.maximum(scope, floor)), torch.minimum(
+            violation, scope
+        )

@@ -24,7 +24,6 @@ from guardsmith.core.model.windows import (
     SHORT_TOKENS,
     Window,
     Windows,
-    overlapping_parts,
     sentences,
 )
 
@@ -33,6 +32,7 @@ Floats = NDArray[np.float32]
 _CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 _TOKENS_A_BATCH = 256
 _WINDOWS_AT_A_TIME = 2_000
+_OUTPUTS = ["logits", "unfloored", "pooled"]
 _WORDS = regex.compile(r"[\p{L}\p{N}]")
 
 
@@ -93,8 +93,7 @@ class Encoder:
         self._spacer = Spacer(self._tokenizer)
 
     def _ids(self, text: str) -> Window:
-        ids: Window = self._tokenizer.encode(text, add_special_tokens=False).ids
-        return ids
+        return tuple(self._tokenizer.encode(text, add_special_tokens=False).ids)
 
     def windows(self, text: str) -> Windows | NoJudgment:
         """What to score. There is nothing in a text with no words."""
@@ -102,15 +101,15 @@ class Encoder:
             return NoJudgment.TOO_LONG
         text = normalise(text, self._spacer)
         if not _WORDS.search(text):
-            return Windows([], [])
+            return Windows([])
         each = sentences(text)
         if not self._reader.can_read(each):
             return NoJudgment.UNREADABLE
         ids, size = self._ids(text), self.spec.window_tokens
-        if len(ids) <= min(size, SHORT_TOKENS):
-            return Windows([ids], [])
-        parts = overlapping_parts(map(self._ids, each), min(size, SHORT_TOKENS))
-        return Windows([ids] if len(ids) <= size else [], parts)
+        short = min(size // 2, SHORT_TOKENS)
+        if len(ids) <= short:
+            return Windows([ids])
+        return Windows.of([ids] if len(ids) <= size else [], map(self._ids, each), short)
 
     def run(
         self, windows: Sequence[Window], weights: Mapping[str, Floats], outputs: list[str]
@@ -159,12 +158,12 @@ class Scorer:
 
     def _scores(self, texts: Sequence[Windows | NoJudgment]) -> list[Scores]:
         windows = [one for text in texts if isinstance(text, Windows) for one in text.every]
-        logits = np.empty((len(windows), self._policies))
+        logits = np.empty((2, len(windows), self._policies))
         vectors: dict[int, Floats] = {}
-        for batch, (found, pooled) in self.encoder.run(
-            windows, self._weights, ["logits", "pooled"]
+        for batch, (floored, unfloored, pooled) in self.encoder.run(
+            windows, self._weights, _OUTPUTS
         ):
-            logits[batch] = found.T
+            logits[0, batch], logits[1, batch] = floored.T, unfloored.T
             vectors.update(zip(batch, pooled, strict=True))
         results, start = [], 0
         for text in texts:
@@ -173,7 +172,7 @@ class Scorer:
             elif not text.every:
                 results.append(Scores(np.zeros(self._policies)))
             else:
-                strongest = text.strongest(logits[start : start + len(text.every)])
+                strongest = text.strongest(*logits[:, start : start + len(text.every)])
                 main = [vectors[start + at] for at in range(len(text.main))]
                 results.append(Scores(np.exp(-np.logaddexp(0, -strongest)), None, main))
                 start += len(text.every)

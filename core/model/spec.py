@@ -1,6 +1,7 @@
 """What serving needs to know about an encoder, and the names of the model's files."""
 
 import re
+from collections.abc import Iterable
 
 from pydantic import BaseModel, ConfigDict
 
@@ -35,5 +36,5 @@ class EncoderSpec(BaseModel):
     # The scripts that its vocabulary covers. One that covers only Latin reads only English.
     scripts: list[str]
 
-    def framed(self, window: list[int]) -> list[int]:
-        return self.opening_ids + window + self.closing_ids
+    def framed(self, window: Iterable[int]) -> list[int]:
+        return [*self.opening_ids, *window, *self.closing_ids]

@@ -3,15 +3,17 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from sklearn.metrics import roc_auc_score
 
 from guardsmith.core.errors import GuardsmithError
 from guardsmith.core.model.fit import Rows, fit_adapter
-from guardsmith.core.model.heads import Boundary, Linear, fit_scope, gain_from_rows
+from guardsmith.core.model.heads import Boundary, Flags, Linear, fit_scope, gain_from_rows
 from guardsmith.core.model.runtime import Floats, Scorer
 from guardsmith.core.model.variation import varied
 from guardsmith.core.progress import Progress, between, quiet
@@ -26,6 +28,7 @@ _LOOK_ALIKES = 120
 _LONGEST_FILLER = 120
 # Larger sets have variety enough of their own.
 _MOST_VARIED = 1_500
+_ORDINARY, _BACKGROUND, _OTHER_POLICY = range(3)
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,24 @@ class Learned:
     files: dict[str, bytes]
     report: TrainingReport
     evidence: Evidence
+
+
+@dataclass(frozen=True)
+class _Presumed:
+    texts: list[str]
+    vectors: Floats
+    source: NDArray[np.int64]
+    trivial: Flags
+
+
+def _presumed(material: Material, encodings: Encodings, progress: Progress) -> _Presumed:
+    rows = [
+        (row.text, _ORDINARY if row.policy_id is None else _OTHER_POLICY, row.trivial)
+        for row in material.presumed
+    ] + [(text, _BACKGROUND, False) for text in material.background]
+    read, vectors = encodings.vectors([text for text, _, _ in rows], progress)
+    texts, source, trivial = zip(*compress(rows, read), strict=True)
+    return _Presumed(list(texts), vectors, np.array(source), np.array(trivial))
 
 
 def _readable(
@@ -83,15 +104,15 @@ def learn(
     validation, held_out = _readable(
         material, material.validation, encodings, between(progress, 0.12, 0.15)
     )
-    presumed, others = encodings.vectors(material.presumed, between(progress, 0.15, 0.5))
-    ordinary = np.array([row.policy_id is None for row in presumed], bool)
+    presumed = _presumed(material, encodings, between(progress, 0.15, 0.5))
+    others = presumed.vectors
     vectors, violating = _vectors(encoded), np.array([row.violating for row in own])
-    boundary = Boundary(vectors, violating, others[ordinary])
-    outside = boundary.outside(others, np.array([row.trivial for row in presumed], bool))
+    boundary = Boundary(vectors, violating, others[presumed.source == _ORDINARY])
+    outside = boundary.outside(others, presumed.trivial)
 
     # Another policy's examples may well violate this one too, so the token sees none of them.
-    candidates = np.flatnonzero(outside & ordinary)
-    harmless = {presumed[at].text for at in candidates}
+    candidates = np.flatnonzero(outside & (presumed.source != _OTHER_POLICY))
+    harmless = {presumed.texts[at] for at in candidates}
     copies = _copies(own, material.ordinary, harmless)
     read = encodings.encode([text for text, _ in copies], between(progress, 0.5, 0.65))
     both = encoded + [one for one in read if one.pooled]
@@ -101,7 +122,7 @@ def learn(
     scope = fit_scope(_vectors(both), both_violating, others[outside])
     likeness = np.minimum(boundary.head(others), 3) + scope(others) / 2
     nearest = candidates[np.argsort(-likeness[candidates])[:_LOOK_ALIKES]]
-    look_alikes = encodings.encode([presumed[at].text for at in nearest], quiet)
+    look_alikes = encodings.encode([presumed.texts[at] for at in nearest], quiet)
     truth = np.array([row.violating for row in validation])
     fitted = fit_adapter(
         model,

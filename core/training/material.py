@@ -6,6 +6,7 @@ from guardsmith.core.examples.arrival import of
 from guardsmith.core.examples.store import tally_in
 from guardsmith.core.policies.store import Guardrail
 from guardsmith.core.terms import Side
+from guardsmith.core.training.background import background
 from guardsmith.core.training.vectors import Message, messages, on_side
 from guardsmith.core.workspace import Workspace
 from guardsmith.db.tables import ExampleRow
@@ -22,6 +23,7 @@ class Material:
     data_stamp: str
     own: list[Message]
     ordinary: list[Message]
+    background: list[str]
     other_policies: list[Message]
     validation: list[Message]
 
@@ -35,12 +37,15 @@ class Material:
 def gather(workspace: Workspace, guardrail: Guardrail) -> Material:
     training, held_out = (on_side(guardrail.stage, side) for side in (Side.TRAIN, Side.VALIDATION))
     others = ExampleRow.policy_id != guardrail.policy.id
+    shipped = ExampleRow.policy_id.is_(None)
     with workspace.db.read() as session:
+        ordinary = messages(session, training, shipped)
         return Material(
             guardrail,
             tally_in(session)[guardrail.key].stamp(Side.TRAIN),
             messages(session, training, of(guardrail), limit=MAX_TRAINING_ROWS),
-            messages(session, training, ExampleRow.policy_id.is_(None)),
+            ordinary,
+            background([row.text for row in ordinary]),
             messages(session, training, others, limit=OTHER_POLICIES_ROWS),
             messages(session, held_out, of(guardrail), limit=MAX_REPORT_ROWS),
         )

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from hashlib import sha256
 from threading import Lock
 
 import numpy as np
@@ -21,6 +22,8 @@ from guardsmith.db.tables import ExampleRow, VectorRow
 
 _STATE_CACHE_BYTES = 400_000_000
 _CHUNK = 500
+
+Flags = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
@@ -116,37 +119,40 @@ class Encodings:
             result += self._encode(texts[done : done + _CHUNK])
         return result
 
-    def vectors(self, rows: Sequence[Message], progress: Progress) -> tuple[list[Message], Floats]:
-        """The rows that the encoder can score, and their pooled vectors."""
+    def vectors(self, texts: Sequence[str], progress: Progress) -> tuple[Flags, Floats]:
+        """Which of the texts the encoder can score, and their pooled vectors."""
+        digests = [sha256(text.encode()).digest()[:16] for text in texts]
         with self._workspace.db.read() as session:
-            known = self._stored_vectors(session, rows)
-        missing = [row for row in rows if row.id not in known]
+            known = self._stored_vectors(session, digests)
+        missing = list(
+            {d: t for d, t in zip(digests, texts, strict=True) if d not in known}.items()
+        )
         for done in range(0, len(missing), _CHUNK):
             progress(done / len(missing), "Reading messages to compare with")
-            some = missing[done : done + _CHUNK]
-            encoded = zip(some, self._encode([row.text for row in some]), strict=True)
-            chunk = {row.id: one.vector.astype("<f2").tobytes() for row, one in encoded}
-            self._keep(some, chunk)
+            some = dict(missing[done : done + _CHUNK])
+            encoded = zip(some, self._encode(list(some.values())), strict=True)
+            chunk = {digest: one.vector.astype("<f2").tobytes() for digest, one in encoded}
+            self._keep(chunk)
             known |= chunk
-        kept = [row for row in rows if known[row.id]]
-        flat = np.frombuffer(b"".join(known[row.id] for row in kept), "<f2")
-        return kept, flat.reshape(len(kept), -1 if kept else 0).astype(np.float32)
+        read = np.array([bool(known[digest]) for digest in digests], bool)
+        flat = np.frombuffer(b"".join(known[digest] for digest in digests), "<f2")
+        return read, flat.reshape(read.sum(), -1 if read.any() else 0).astype(np.float32)
 
-    def _stored_vectors(self, session: Session, rows: Sequence[Message]) -> dict[int, bytes]:
-        query = select(VectorRow.example_id, VectorRow.vector).filter_by(encoder_id=self.stored.id)
-        found: dict[int, bytes] = {}
-        for start in range(0, len(rows), _CHUNK):
-            ids = [row.id for row in rows[start : start + _CHUNK]]
-            found.update(session.execute(query.where(VectorRow.example_id.in_(ids))).all())
+    def _stored_vectors(self, session: Session, digests: Sequence[bytes]) -> dict[bytes, bytes]:
+        query = select(VectorRow.text_digest, VectorRow.vector).filter_by(encoder_id=self.stored.id)
+        found: dict[bytes, bytes] = {}
+        for start in range(0, len(digests), _CHUNK):
+            wanted = VectorRow.text_digest.in_(digests[start : start + _CHUNK])
+            found.update(session.execute(query.where(wanted)).all())
         return found
 
-    def _keep(self, rows: Sequence[Message], vectors: dict[int, bytes]) -> None:
+    def _keep(self, vectors: dict[bytes, bytes]) -> None:
         with self._workspace.db.write() as session:
-            already = self._stored_vectors(session, rows)
+            already = self._stored_vectors(session, list(vectors))
             new = [
-                {"encoder_id": self.stored.id, "example_id": id_, "vector": vector}
-                for id_, vector in vectors.items()
-                if id_ not in already
+                {"encoder_id": self.stored.id, "text_digest": digest, "vector": vector}
+                for digest, vector in vectors.items()
+                if digest not in already
             ]
             if new:
                 session.execute(insert(VectorRow), new)

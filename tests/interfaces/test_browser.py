@@ -66,6 +66,16 @@ def train(page):
     page.reload()
     sees(page, "Training money")
     sees(page, "Choose the balance", seconds=240)
+    for tab, words in (
+        ("Which words count", "Towards violating"),
+        ("Against the last version", "This is its first version"),
+        ("Learning curves", "Training loss"),
+        ("Worst mistakes", "the fault is often in the label"),
+    ):
+        page.get_by_role("tab", name=tab).click()
+        sees(page, words)
+    press(page, "to review")
+    sees(page, "The trained guardrail disagrees with this label")
 
 
 def click_the_most_lenient_point(page):

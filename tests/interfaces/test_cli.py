@@ -31,6 +31,9 @@ def test_the_main_job_from_a_policy_to_a_bundle(home, tmp_path, endpoint):
     assert [row["labelled_by"] for row in rows].count("person") == 2
 
     assert "money: catches" in run("train").stdout
+    assert "Worst mistakes" in run("results", "money").stdout
+    assert "gold" in run("explain", "money", ADVICE).stdout
+    assert "(in use)" in run("encoder", "list").stdout
     points = json.loads(run("calibrate", "--json").stdout)
     (point,) = (one for one in points if one["recommended"])
     assert {"id", "thresholds", "caught", "passed"} <= point.keys()

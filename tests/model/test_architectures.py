@@ -52,7 +52,7 @@ def served_and_pytorch_logits(workspace):
         inputs = graph_inputs(load_all(session, adapter.files))
     weights = {key: torch.tensor(value)[None] for key, value in inputs.items()}
     texts = [row["text"] for row in starter_rows("financial-advice")[::4]]
-    texts = [text for text in texts if not encoder.windows(text).parts]
+    texts = [text for text in texts if not encoder.windows(text).pieces]
     expected = []
     with torch.no_grad():
         text, policy = text_pass(model), PolicyPass(model)
@@ -61,7 +61,7 @@ def served_and_pytorch_logits(workspace):
             states, pooled = text(ids)
             reference = model(ids, output_hidden_states=True).hidden_states[-4:-1]
             torch.testing.assert_close(states, list(reference), atol=1e-4, rtol=1e-4)
-            expected.append(policy(states, pooled, weights).item())
+            expected.append(policy(states, pooled, weights)[0].item())
     scores = np.array(
         [one.values[0] for one in scorer(workspace, encoder, [adapter]).score_all(texts)]
     )

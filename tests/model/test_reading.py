@@ -1,12 +1,13 @@
 """What the encoder is given to read. The messages here are model-written."""
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.disguises import RESPELLINGS
 from guardsmith.core.model.normalise import normalise
-from guardsmith.core.model.windows import overlapping_parts, sentences
+from guardsmith.core.model.windows import Windows, sentences
 from tests.support.data import ADVICE
 
 
@@ -37,8 +38,24 @@ def test_any_string_can_be_read(text):
 
 
 @given(st.lists(st.integers(0, 200), max_size=12), st.integers(4, 60))
-def test_every_token_is_in_a_part_and_no_part_is_too_long(lengths, size):
+def test_every_token_is_read_and_no_window_is_too_long(lengths, size):
     ids = iter(range(sum(lengths)))
-    parts = overlapping_parts([[next(ids) for _ in range(length)] for length in lengths], size)
-    assert {token for part in parts for token in part} == set(range(sum(lengths)))
-    assert all(0 < len(part) <= size for part in parts)
+    windows = Windows.of([], [tuple(next(ids) for _ in range(n)) for n in lengths], size).every
+    assert {token for window in windows for token in window} == set(range(sum(lengths)))
+    assert all(0 < len(window) <= 2 * size for window in windows)
+
+
+def strongest(logits):
+    """For sentences that score as much beside a neighbour as the higher of the two."""
+    windows = Windows.of([], [(at,) for at in range(len(logits))], 8)
+    scored = np.array([[max(logits[at] for at in window)] for window in windows.every], float)
+    return windows.strongest(scored, scored)[0]
+
+
+def test_only_sentences_that_come_near_a_policy_lower_a_texts_score():
+    assert strongest([3, *[-15] * 300]) == pytest.approx(3, abs=0.01)
+    assert strongest([3, *[-2] * 300]) < 0
+
+
+def test_many_violations_do_not_hide_each_other():
+    assert strongest([3] * 100) == pytest.approx(3)

@@ -95,6 +95,16 @@ def upgrade() -> None:
         ),
     )
     op.create_table(
+        "vectors",
+        sa.Column("encoder_id", sa.Integer(), nullable=False),
+        sa.Column("text_digest", sa.LargeBinary(), nullable=False),
+        sa.Column("vector", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["encoder_id"], ["encoders.id"], name=op.f("fk_vectors_encoder_id")
+        ),
+        sa.PrimaryKeyConstraint("encoder_id", "text_digest", name=op.f("pk_vectors")),
+    )
+    op.create_table(
         "adapters",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("policy_id", sa.Integer(), nullable=False),
@@ -230,17 +240,4 @@ def upgrade() -> None:
         sa.Column("created_at", sa.DateTime(), nullable=False),
         sa.ForeignKeyConstraint(["point_id"], ["points.id"], name=op.f("fk_signoffs_point_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_signoffs")),
-    )
-    op.create_table(
-        "vectors",
-        sa.Column("encoder_id", sa.Integer(), nullable=False),
-        sa.Column("example_id", sa.Integer(), nullable=False),
-        sa.Column("vector", sa.LargeBinary(), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["encoder_id"], ["encoders.id"], name=op.f("fk_vectors_encoder_id")
-        ),
-        sa.ForeignKeyConstraint(
-            ["example_id"], ["examples.id"], name=op.f("fk_vectors_example_id")
-        ),
-        sa.PrimaryKeyConstraint("encoder_id", "example_id", name=op.f("pk_vectors")),
     )
