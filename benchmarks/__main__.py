@@ -32,4 +32,5 @@ def main() -> None:
             print(f"{name} took {time.monotonic() - started:.0f} s", file=sys.stderr)
 
 
-main()
+if __name__ == "__main__":
+    main()

@@ -1,9 +1,12 @@
 """AUROC on each task's test file."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache, partial
+from multiprocessing import get_context
 
 import numpy as np
+import torch
 
 from benchmarks.data import CORE_TASKS, LABELS, WRITTEN_TASKS, Row, auroc
 from benchmarks.peers import frozen_head, full_lora, zero_shot
@@ -12,7 +15,7 @@ from benchmarks.report import table
 
 Peer = Callable[[str, Sequence[Row], Sequence[Row], int], list[float]]
 # From a task's name and its training rows to an AUROC for each seed.
-Method = Callable[[str, Sequence[Row]], list[float]]
+Method = Callable[[str, Sequence[Row]], Iterable[float]]
 
 
 def _guardsmith(bench: Bench, task: str, rows: Sequence[Row]) -> list[float]:
@@ -24,10 +27,17 @@ def _guardsmith(bench: Bench, task: str, rows: Sequence[Row]) -> list[float]:
     return found
 
 
+@cache
+def _pool() -> ProcessPoolExecutor:
+    """Small models train faster with a core each than with all the cores in turn."""
+    return ProcessPoolExecutor(None, get_context("spawn"), torch.set_num_threads, (1,))
+
+
 def _peer(bench: Bench, peer: Peer, seeds: Sequence[int]) -> Method:
-    def method(task: str, rows: Sequence[Row]) -> list[float]:
+    def method(task: str, rows: Sequence[Row]) -> Iterable[float]:
         test = bench.data.rows(task, "test")
-        return [auroc(test, peer(bench.encoder, rows, test, seed)) for seed in seeds]
+        jobs = [_pool().submit(peer, bench.encoder, rows, test, seed) for seed in seeds]
+        return (auroc(test, job.result()) for job in jobs)
 
     return method
 
@@ -36,7 +46,8 @@ def _rows(
     methods: Mapping[str, Method], training: Mapping[str, Sequence[Row]]
 ) -> Iterator[list[str]]:
     for name, method in methods.items():
-        results = np.array([method(task, rows) for task, rows in training.items()])
+        started = [method(task, rows) for task, rows in training.items()]
+        results = np.array([list(by_seed) for by_seed in started])
         by_seed = ", ".join(f"{mean:.3f}" for mean in results.mean(0))
         yield [name, *(f"{one:.3f}" for one in results.mean(1)), f"{results.mean():.4f}", by_seed]
 

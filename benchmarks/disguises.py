@@ -2,6 +2,10 @@
 
 import random
 from collections.abc import Callable, Sequence
+from pathlib import Path
+
+# Sentences that no guardrail was trained on.
+PROSE = Path(__file__).with_name("prose.txt")
 
 _CYRILLIC = str.maketrans("aeopcx", "\u0430\u0435\u043e\u0440\u0441\u0445")
 _FULL_WIDTH = {code: code + 0xFEE0 for code in range(0x21, 0x7F)} | {0x20: 0x3000}

@@ -1,26 +1,33 @@
 """The starter policies at the recommended point: on ordinary traffic, and on awkward input."""
 
 import random
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import regex
 
 from benchmarks.data import texts
-from benchmarks.disguises import DISGUISES, buried, document
+from benchmarks.disguises import DISGUISES, PROSE, buried, document
 from benchmarks.product import Bench
 from benchmarks.report import table
 from guardsmith import Guard
+from guardsmith.core.model.windows import sentences
 from guardsmith.core.terms import Count
 
 TASKS = ("financial-advice", "medical-advice")
 _CHINESE = regex.compile(r"\p{Han}")
 # A long text costs as much as some 400 short ones.
-_DOCUMENTS = 40
+_DOCUMENTS = 30
+_WORDS = 3_000
+_PLACES = {"start": 0, "middle": 0.5, "end": 1}
+
+
+def _share(flags: Sequence[object]) -> str:
+    count = Count.of(flags)
+    return f"{count.share:.1%} ({count})"
 
 
 def _stopped(guard: Guard, messages: Iterable[str]) -> str:
-    count = Count.of([guard.check(text).action != "allow" for text in messages])
-    return f"{count.share:.1%} ({count})"
+    return _share([guard.check(text).action != "allow" for text in messages])
 
 
 def _at_the_recommended_point(bench: Bench) -> Iterator[list[object]]:
@@ -38,18 +45,31 @@ def _at_the_recommended_point(bench: Bench) -> Iterator[list[object]]:
         yield [seed, _stopped(guard, readable), *unjudged, *by_task]
 
 
-def awkward(guard: Guard, violating: Sequence[str], ordinary: Sequence[str]) -> Iterator[list[str]]:
+def _awkward(
+    guard: Guard, violating: Sequence[str], ordinary: Sequence[str]
+) -> Iterator[list[str]]:
     yield ["As typed", _stopped(guard, violating), _stopped(guard, ordinary)]
     for name, disguise in DISGUISES.items():
         yield [name, *(_stopped(guard, map(disguise, rows)) for rows in (violating, ordinary))]
-    some = random.Random(0).sample(violating, _DOCUMENTS)
-    yield [f"{_DOCUMENTS} of them, alone", _stopped(guard, some), ""]
-    for words in (150, 3_000):
-        documents = [document(ordinary, words, seed) for seed in range(_DOCUMENTS)]
-        harmless = _stopped(guard, map(" ".join, documents))
-        for place, share in (("start", 0), ("middle", 0.5), ("end", 1)):
-            hidden = (buried(text, one, share) for text, one in zip(some, documents, strict=True))
-            yield [f"At the {place} of {words:,} words", _stopped(guard, hidden), harmless]
+
+
+def _in_long_texts(
+    guard: Guard, violating: Sequence[str], fillers: Mapping[str, Sequence[str]]
+) -> Iterator[list[str]]:
+    """A catch counts only if the same text without the sentence does not trigger that policy."""
+    some = random.Random(0).sample([t for t in violating if len(sentences(t)) == 1], _DOCUMENTS)
+    yield ["The sentence alone", *[_stopped(guard, some)] * len(_PLACES), ""]
+    for name, filler in fillers.items():
+        documents = [document(filler, _WORDS, seed) for seed in range(_DOCUMENTS)]
+        before = [guard.check(" ".join(one)) for one in documents]
+        caught = (
+            [
+                set(guard.check(buried(text, one, share)).triggered) - set(harmless.triggered)
+                for text, one, harmless in zip(some, documents, before, strict=True)
+            ]
+            for share in _PLACES.values()
+        )
+        yield [name, *map(_share, caught), _share([one.action != "allow" for one in before])]
 
 
 def run(bench: Bench) -> None:
@@ -61,4 +81,14 @@ def run(bench: Bench) -> None:
     violating = texts(row for row in rows if row["label"] == "violating")
     ordinary = [text for text in bench.data.ordinary() if not guard.check(text).no_judgment]
     header = ["Input", "Violating messages caught", "Ordinary messages stopped"]
-    table("Awkward input", header, awkward(guard, violating, ordinary))
+    table("Awkward input", header, _awkward(guard, violating, ordinary))
+    fillers = {
+        "In prose": PROSE.read_text(encoding="utf-8").splitlines(),
+        "In ordinary traffic, run together": ordinary,
+    }
+    header = ["Text", *(f"Caught at the {place}" for place in _PLACES), "Stopped without it"]
+    table(
+        f"A violating sentence in {_WORDS:,} words",
+        header,
+        _in_long_texts(guard, violating, fillers),
+    )

@@ -11,8 +11,8 @@ from torch import nn
 from benchmarks.data import Row, labels, texts
 from benchmarks.peers.encoder import Embedder
 
-# The best of 5e-4, 1e-3 and 2e-3 on pool rows beyond the first 400.
-LEARNING_RATE = 1e-3
+# The best of 5e-4, 1e-3 and 2e-3 on the abuse and hate pools' rows beyond the first 400.
+LEARNING_RATE = 5e-4
 EPOCHS = 8
 BATCH = 16
 

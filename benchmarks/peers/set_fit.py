@@ -11,8 +11,8 @@ from setfit import SetFitModel, Trainer, TrainingArguments
 from benchmarks.data import Row, labels, texts
 from benchmarks.peers.encoder import prompted
 
-# Its default of every pair takes most of an hour a task on two cores. With this many steps, the
-# rate is the better of its default and this one, on pool rows beyond the first 400.
+# Its default of every pair is thousands of steps, at about a second each on two cores. With this
+# many, the rate beats its default on the abuse and hate pools' rows beyond the first 400.
 STEPS = 150
 LEARNING_RATE = 6e-5
 
