@@ -50,7 +50,7 @@ def _standing(one: Standing, busy: bool, urgent: bool) -> None:
     )
     if report and one.outdated:
         state = f":yellow-badge[Out of date: {one.outdated}] It {report.summary()}"
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         st.markdown(state, width="stretch")
         pressed = st.button(
             "Train again" if report else "Train",

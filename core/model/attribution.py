@@ -24,7 +24,7 @@ class Attribution:
     def strongest(self, sign: int, count: int = 5) -> list[str]:
         """The pieces that push most towards violating (1) or towards compliant (-1)."""
         ordered = sorted(self.spans, key=lambda span: -sign * span[1])
-        return [words.strip() for words, effect in ordered[:count] if sign * effect > 0.1]
+        return [words.strip(" \n,;") for words, effect in ordered[:count] if sign * effect > 0.1]
 
 
 def attribute(scorer: Scorer, text: str) -> Attribution:

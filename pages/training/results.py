@@ -91,7 +91,7 @@ def _mistakes(adapter: Adapter, found: Sequence[Result]) -> None:
         }
         for one in worst
     ]
-    st.dataframe(rows, hide_index=True, column_config=_MESSAGE | {"Score": _SCORE})
+    st.dataframe(rows, hide_index=True, row_height=56, column_config=_MESSAGE | {"Score": _SCORE})
     st.caption("Where a guardrail is sure and wrong, the fault is often in the label.")
     if st.button(f"Send these {len(worst)} to review"):
         raise_doubts(workspace(), {one.example.id: MISTAKE for one in worst})
