@@ -12,7 +12,7 @@ from pathlib import Path
 
 from benchmarks.data import write
 from benchmarks.peers import int8_onnx
-from benchmarks.product import GUARDSMITH, Bench
+from benchmarks.product import Bench
 from benchmarks.report import table
 
 MINI_LM = "sentence-transformers/all-MiniLM-L6-v2"
@@ -28,6 +28,11 @@ guard.check("When does the branch open on Saturdays?")
 assert not {{"torch", "streamlit"}} & set(sys.modules)
 print(re.search(r'VmRSS:\\s*(\\d+)', open('/proc/self/status').read())[1])
 {_PEAK}
+"""
+_COMMAND = f"""import atexit, re, sys
+from guardsmith.cli import main
+atexit.register(lambda: {_PEAK})
+main()
 """
 
 
@@ -72,17 +77,14 @@ def _scoring(bench: Bench) -> Iterator[list[str]]:
     home = bench.starter(0).parent
     for count in (ROWS // 10, ROWS):
         file = write(home / "rows.csv", [{"text": text} for text in _distinct(texts, count)])
-        script = (
-            f"import atexit, re, sys; atexit.register(lambda: {_PEAK}); import guardsmith.__main__"
-        )
         started = time.perf_counter()
         done = subprocess.run(
-            [GUARDSMITH[0], "-c", script, "score", file],
+            [sys.executable, "-c", _COMMAND, "score", file],
             env=os.environ | {"GUARDSMITH_HOME": str(home)},
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.PIPE,
+            capture_output=True,
             check=True,
         )
+        assert done.stdout.count(b"\r\n") > count, "Not every row was scored."
         rate, peak = count / (time.perf_counter() - started), int(done.stderr.split()[-1]) / 1e3
         yield [
             "`guardsmith score`, 5 policies",
