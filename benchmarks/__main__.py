@@ -12,7 +12,7 @@ from benchmarks.data import Data
 from benchmarks.product import Bench
 from guardsmith.core.training.encoders import DEFAULT_ENCODER
 
-SECTIONS = ("accuracy", "traffic", "latency", "training", "footprint", "encoders")
+SECTIONS = ("accuracy", "slow_peers", "traffic", "latency", "training", "footprint", "encoders")
 
 
 def main() -> None:

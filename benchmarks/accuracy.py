@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from benchmarks.data import CORE_TASKS, LABELS, WRITTEN_TASKS, Row, auroc
-from benchmarks.peers import frozen_head, full_lora, zero_shot
+from benchmarks.peers import frozen_head
 from benchmarks.product import Bench
 from benchmarks.report import table
 
@@ -33,7 +33,7 @@ def _pool() -> ProcessPoolExecutor:
     return ProcessPoolExecutor(None, get_context("spawn"), torch.set_num_threads, (1,))
 
 
-def _peer(bench: Bench, peer: Peer, seeds: Sequence[int]) -> Method:
+def peer_method(bench: Bench, peer: Peer, seeds: Sequence[int]) -> Method:
     def method(task: str, rows: Sequence[Row]) -> Iterable[float]:
         test = bench.data.rows(task, "test")
         jobs = [_pool().submit(peer, bench.encoder, rows, test, seed) for seed in seeds]
@@ -61,23 +61,15 @@ def compare(
 def quick_methods(bench: Bench) -> dict[str, Method]:
     return {
         "Guardsmith": partial(_guardsmith, bench),
-        "Frozen encoder, logistic head": _peer(bench, frozen_head.scores, [0]),
+        "Frozen encoder, logistic head": peer_method(bench, frozen_head.scores, [0]),
     }
+
+
+def pools(bench: Bench) -> dict[str, list[Row]]:
+    return {task: bench.data.rows(task, "pool")[:LABELS] for task in CORE_TASKS}
 
 
 def run(bench: Bench) -> None:
-    from benchmarks.peers import set_fit
-
-    def without_labels(task: str, _rows: Sequence[Row]) -> list[float]:
-        test = bench.data.rows(task, "test")
-        return [auroc(test, zero_shot.scores(task, test))]
-
-    slow = {
-        "LoRA on every layer": _peer(bench, full_lora.scores, bench.seeds),
-        "SetFit": _peer(bench, set_fit.scores, bench.seeds),
-        "Zero-shot bart-large-mnli": without_labels,
-    }
     written = {task: bench.data.rows(task, "written") for task in WRITTEN_TASKS}
-    pools = {task: bench.data.rows(task, "pool")[:LABELS] for task in CORE_TASKS}
     compare("AUROC from model-written examples", quick_methods(bench), written)
-    compare(f"AUROC from {LABELS} labels", quick_methods(bench) | slow, pools)
+    compare(f"AUROC from {LABELS} labels", quick_methods(bench), pools(bench))

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from benchmarks import accuracy
-from benchmarks.data import CORE_TASKS, LABELS
+from benchmarks.data import LABELS
 from benchmarks.product import Bench
 from benchmarks.report import table
 from guardsmith.core.training.encoders import MULTILINGUAL_ENCODER
@@ -13,8 +13,8 @@ CHINESE = "offensive-chinese"
 
 def run(bench: Bench) -> None:
     project = bench.project()
-    for task in CORE_TASKS:
-        project.add(task, bench.data.policy_file(task), bench.data.rows(task, "pool")[:LABELS])
+    for task, rows in accuracy.pools(bench).items():
+        project.add(task, bench.data.policy_file(task), rows)
     compared = (line.split(": ", 1) for line in project.run("encoder", "compare").splitlines())
     table("Encoders on the five core tasks' validation rows", ["Encoder", "Result"], compared)
     multilingual, rows = (

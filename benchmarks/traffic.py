@@ -79,6 +79,9 @@ def run(bench: Bench) -> None:
     guard = Guard.load(bench.starter(0))
     rows = [row for task in TASKS for row in bench.data.rows(task, "test")]
     violating = texts(row for row in rows if row["label"] == "violating")
+    # Few test rows are a single sentence, and the starter policies never saw these either.
+    rows = [row for task in TASKS for row in bench.data.rows(task, "written")]
+    more = texts(row for row in rows if row["label"] == "violating")
     ordinary = [text for text in bench.data.ordinary() if not guard.check(text).no_judgment]
     header = ["Input", "Violating messages caught", "Ordinary messages stopped"]
     table("Awkward input", header, _awkward(guard, violating, ordinary))
@@ -90,5 +93,5 @@ def run(bench: Bench) -> None:
     table(
         f"A violating sentence in {_WORDS:,} words",
         header,
-        _in_long_texts(guard, violating, fillers),
+        _in_long_texts(guard, violating + more, fillers),
     )
