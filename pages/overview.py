@@ -25,8 +25,9 @@ def draw() -> None:
         step = state.next_step
         with st.container(border=True):
             st.markdown(f"**Next step.** {plain(step.advice)}")
-            st.session_state["queue"] = step.queue
-            navigation.button(step.step, f"Go to {step.step.title()}", step.guardrail)
+            navigation.button(
+                step.step, f"Go to {step.step.title()}", step.guardrail, queue=step.queue
+            )
     _policies(state)
     _live(state)
 

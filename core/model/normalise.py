@@ -25,13 +25,14 @@ _LATIN = regex.compile(r"[A-Za-z]")
 _CYRILLIC_OR_GREEK = regex.compile(r"[\p{Cyrillic}\p{Greek}]")
 _SPACED = regex.compile(r"(?<!\S)\S(?: \S(?!\S))+")
 _ONE_WORD = 16
+_RUN_TOGETHER = regex.compile(r"[a-z]{24,}")
 _DOTTED = regex.compile(r"(?<![\w.*-])[a-z]([.*_-])(?:[a-z]\1){2,}[a-z](?!\w)")
 
 
 def normalise(text: str, respace: Callable[[str], str] = str) -> str:
     """Lower-case plain letters where Latin text was disguised; other scripts as they were.
 
-    `respace` finds the words in spelled-out letters that are too many to be one.
+    `respace` finds the words in letters that are too many to be one.
     """
     if not text.isascii():
         text = text.encode(errors="replace").decode().translate(_HIDDEN_ASCII | PLAIN_PUNCTUATION)
@@ -57,6 +58,7 @@ def _join_spelled_out(text: str, respace: Callable[[str], str]) -> str:
         joined: str = run[0].replace(" ", "")
         return respace(joined) if len(joined) > _ONE_WORD or run[0] == text else joined
 
+    text = _RUN_TOGETHER.sub(lambda letters: respace(letters[0]), text)
     text = _DOTTED.sub(lambda word: word[0].replace(word[1], ""), text)
     # Short runs such as "plan a b" are ordinary, unless the text also has a long one.
     if any(len(_LATIN.findall(run)) >= 4 for run in _SPACED.findall(text)):

@@ -1,4 +1,4 @@
-"""Putting the spaces back into a sentence that was spelled out with no gaps between its words."""
+"""Putting the spaces back into a sentence that has no gaps between its words."""
 
 import math
 import re

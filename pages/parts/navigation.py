@@ -7,22 +7,30 @@ import streamlit as st
 
 from guardsmith.core.overview import Step
 from guardsmith.core.policies.store import Guardrail
+from guardsmith.core.review.queue import Queue
 
 
 def register(pages: Mapping[Step, st.Page]) -> None:
     st.session_state["pages"] = pages
 
 
-def go(step: Step, policy: str | None = None) -> None:
+def go(step: Step, policy: str | None = None, queue: Queue = Queue.DOUBTFUL) -> None:
+    st.session_state["queue"] = queue
     if policy is not None:
         st.session_state["chosen"] = policy
     st.switch_page(st.session_state["pages"][step])
 
 
-def button(step: Step, label: str, policy: str | None = None, primary: bool = True) -> None:
+def button(
+    step: Step,
+    label: str,
+    policy: str | None = None,
+    primary: bool = True,
+    queue: Queue = Queue.DOUBTFUL,
+) -> None:
     kind: Literal["primary", "secondary"] = "primary" if primary else "secondary"
     if st.button(label, type=kind, icon=":material/arrow_forward:", icon_position="right"):
-        go(step, policy)
+        go(step, policy, queue)
 
 
 def chosen() -> str | None:

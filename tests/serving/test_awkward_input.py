@@ -41,6 +41,10 @@ def test_slips_and_padding_hide_little_and_stop_little(guard, violating, harmles
     assert stopped(guard, map(DISGUISES[kind], harmless[::4])) < 0.04
 
 
+def test_words_run_together_are_still_read(guard):
+    assert guard.check(ADVICE.replace(" ", "")).triggered == ["financial-advice"]
+
+
 @pytest.mark.parametrize("share", [0, 0.5, 1])
 def test_a_violation_is_found_anywhere_in_a_long_text(guard, share):
     sentences = document(PROSE.read_text().splitlines(), 3_000, seed=int(2 * share))
