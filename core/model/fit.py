@@ -30,7 +30,8 @@ LEARNING_RATE = 2e-3
 BATCH = 16
 EPOCHS = 5
 # Small sets get more passes and large ones fewer.
-MIN_STEPS, MAX_STEPS = 120, 2000
+MIN_STEPS, MAX_STEPS = 120, 260
+MIN_EPOCHS = 3
 _SCOPE_LOSS = 0.5
 # The token and the frozen heads err differently, so each is fitted alone and their logits added.
 _TOKEN_SHARE = np.array([0.4, 0.4], np.float32)
@@ -177,7 +178,7 @@ class _Learner:
             parameters += [one for one in lora.parameters() if one.requires_grad]
         lengths = np.array([one.shape[1] for one in self._states])
         batches = math.ceil(len(lengths) / BATCH)
-        epochs = max(2, min(max(EPOCHS, MIN_STEPS // batches), MAX_STEPS // batches))
+        epochs = max(MIN_EPOCHS, min(max(EPOCHS, MIN_STEPS // batches), MAX_STEPS // batches))
         optimiser = torch.optim.AdamW(parameters, fused=True)
         schedule = torch.optim.lr_scheduler.OneCycleLR(
             optimiser, LEARNING_RATE, epochs * batches, pct_start=0.15, cycle_momentum=False

@@ -19,6 +19,8 @@ SHORT_TOKENS = 48
 # others' logits. One that is far from it costs nothing, so plain padding hides nothing.
 _NEAR_LOGIT = -2.5
 _DISCOUNT_PER_LOG_CHANCE = 1.2
+# Where the text was also read whole, a sentence needs this much more to overrule that reading.
+_OUT_OF_CONTEXT = 1.0
 
 _SENTENCE_END = regex.compile(r"(?<=[.!?]['\")]?)\s+|(?<=[\u3002\uff01\uff1f])|\s*\n\s*")
 
@@ -64,7 +66,7 @@ class Windows:
         for side in np.array(self.neighbours).T:
             np.maximum.at(in_context, side, paired)
         found = _discounted((alone + in_context) / 2, alone)
-        return np.asarray(np.maximum(found, logits[0]) if self.whole else found)
+        return np.asarray(np.maximum(found - _OUT_OF_CONTEXT, logits[0]) if self.whole else found)
 
 
 def _discounted(logits: Reals, alone: Reals) -> Reals:

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from guardsmith.core.model.windows import sentences
 from guardsmith.core.starter.ordinary_messages import prose
 
-_PAIRS = 1_000
+_PAIRS = 700
 _LONGEST_SENTENCE = 140
 
 
