@@ -68,7 +68,7 @@ def test_the_search_for_large_cases_comes_close_to_the_exact_frontier(monkeypatc
 
 @given(SEEDS, st.integers(1, 4))
 def test_the_recommendation_keeps_to_the_ceiling_and_sacrifices_no_policy(seed, policies):
-    scored = made_up(seed, policies, own=30, ordinary=600)
+    scored = made_up(seed, policies, own=30, ordinary=1_300)
     outcome = scored.outcome(list("abcd"[:policies]), balanced(scored))
     assert within_ceiling(outcome)
     assert outcome.weakest[1].share > 0.25
