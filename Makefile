@@ -17,7 +17,7 @@ lint: .venv/installed-dev
 
 benchmark: .venv/installed
 	$(BIN)/pip install --quiet -r benchmarks/requirements.txt
-	$(BIN)/python -m benchmarks $(DATA) $(if $(ONLY),--only $(ONLY))
+	$(BIN)/python -m benchmarks $(DATA) $(if $(ONLY),--only $(ONLY)) $(if $(SEEDS),--seeds $(SEEDS))
 
 .venv/installed: requirements.txt pyproject.toml
 	$(PYTHON) -m venv .venv

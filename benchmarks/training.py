@@ -15,7 +15,7 @@ from guardsmith.core.settings import Settings
 from guardsmith.core.training.train import train
 from guardsmith.core.workspace import Workspace
 
-# One a repetition, so that no run finds its rows already encoded.
+# One for each seed, so that no run finds its rows already encoded.
 TASKS = ("abuse", "hate", "off-topic")
 _NEW_LABELS = 10
 
@@ -55,7 +55,9 @@ def _times(bench: Bench, task: str, rows: list[Row]) -> dict[str, float]:
 
 
 def run(bench: Bench) -> None:
-    runs = [_times(bench, task, bench.data.rows(task, "pool")) for task in TASKS]
+    runs = [
+        _times(bench, task, bench.data.rows(task, "pool")) for task in TASKS[: len(bench.seeds)]
+    ]
     means = {name: statistics.fmean(one[name] for one in runs) for name in runs[0]}
     slowest = means["LoRA on every layer"]
     rows = ([name, f"{taken:.1f}", f"{slowest / taken:.1f}"] for name, taken in means.items())
