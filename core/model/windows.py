@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 SHORT_TOKENS = 48
 # Each sentence that comes near a policy is one more chance of a false trigger, and lowers the
-# others' logits. One that is far from it costs nothing, so plain padding hides nothing.
+# others' logits. One that is far from it costs almost nothing.
 _NEAR_LOGIT = -2.5
 _DISCOUNT_PER_LOG_CHANCE = 1.2
 # Where the text was also read whole, a sentence needs this much more to overrule that reading.

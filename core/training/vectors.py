@@ -12,6 +12,7 @@ from sqlalchemy import ColumnElement, insert, select
 from sqlalchemy.orm import Session
 
 from guardsmith.core.examples.store import USABLE
+from guardsmith.core.model.heads import Flags
 from guardsmith.core.model.runtime import Floats, NoJudgment
 from guardsmith.core.model.spec import GRAPH
 from guardsmith.core.progress import Progress
@@ -22,8 +23,6 @@ from guardsmith.db.tables import ExampleRow, VectorRow
 
 _STATE_CACHE_BYTES = 400_000_000
 _CHUNK = 500
-
-Flags = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
